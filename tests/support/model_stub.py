@@ -1,0 +1,393 @@
+"""A scriptable stand-in for the model APIs behind Claude Code and Codex.
+
+It lets tests drive the *real* ``claude`` and ``codex`` programs with no account
+and no network. Standard library only; binds to 127.0.0.1. One port serves both
+
+* ``POST /v1/messages``  - Anthropic Messages, streamed or not (Claude Code)
+* ``POST /v1/responses`` - OpenAI Responses, streamed (Codex)
+
+Each agent request takes the next step of a script and is recorded::
+
+    with ModelStub() as stub:
+        stub.script(Shell("git log -1"), Text("Here is my plan"))
+        env = {"HOME": str(home), "PATH": path, **stub.claude_env()}
+        subprocess.run(["claude", "-p"], input=b"hello", env=env)
+        assert stub.turns[0].contains("hello")
+        assert "commit" in stub.turns[-1].tool_results()[-1]
+
+For Codex use ``stub.codex_env(codex_home)``, which also writes ``config.toml``.
+
+Steps: ``Text``, ``Shell``, ``Tool``, ``Structured``, ``Error``, ``Hang``, or a
+function from ``Request`` to one of those. When the script runs out,
+``stub.default`` answers; set it to an ``Error`` to fail every retry too.
+Housekeeping requests (session titles, Codex compaction) get "OK" and take no step.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import threading
+import time
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any, Literal
+
+Json = dict[str, Any]
+Api = Literal["anthropic", "openai"]
+
+DUMMY_KEY = "stub-key-not-a-secret-0000000000"
+INPUT_TOKENS = 1000  # Reported for every reply, so totals are easy to predict.
+OUTPUT_TOKENS = 100
+
+
+@dataclass(frozen=True)
+class Text:
+    """End the turn with this message."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Shell:
+    """Run a command with the CLI's shell tool; ``options`` are extra tool arguments."""
+
+    command: str
+    options: Json = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Tool:
+    """Call any tool by name. A ``str`` input is a Codex free-form (custom) tool call."""
+
+    name: str
+    input: Json | str
+
+
+@dataclass(frozen=True)
+class Structured:
+    """Answer a ``--json-schema`` or ``--output-schema`` run with this value."""
+
+    value: Json
+
+
+@dataclass(frozen=True)
+class Error:
+    """Fail with an HTTP status. ``fields`` are merged into the body's ``error`` object."""
+
+    status: int
+    message: str = "stub error"
+    fields: Json = field(default_factory=dict)
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Hang:
+    """Send nothing for this long (or until the stub closes), then drop the connection."""
+
+    seconds: float = 3600.0
+
+
+@dataclass(frozen=True)
+class Request:
+    """One recorded model request."""
+
+    api: Api
+    path: str
+    headers: dict[str, str]
+    body: Json
+    time: float
+
+    @property
+    def items(self) -> list[Json]:
+        """The conversation so far, in the API's own shape."""
+        return list(self.body.get("messages" if self.api == "anthropic" else "input", []))
+
+    @property
+    def tool_names(self) -> list[str]:
+        """Names of the tools on offer."""
+        offered = [self.body.get("tools", []), *(item.get("tools", []) for item in self.items)]
+        return [name for tools in offered for name in _tool_names(tools)]
+
+    @property
+    def is_turn(self) -> bool:
+        """False for housekeeping: requests without tools, and Codex naming a session."""
+        metadata = json.loads(self.headers.get("x-codex-turn-metadata", "{}"))
+        return bool(self.tool_names) and metadata.get("thread_source") != "thread_title"
+
+    def contains(self, text: str) -> bool:
+        """Whether ``text`` is anywhere in the request, system prompt included."""
+        return any(text in string for string in _strings(self.body))
+
+    def texts(self, role: str) -> list[str]:
+        """Every text block sent under ``role``, oldest first."""
+        return [t for i in self.items if i.get("role") == role for t in _texts(i.get("content"))]
+
+    def tool_results(self) -> list[str]:
+        """The output of every tool call so far, oldest first."""
+        results = []
+        for item in self.items:
+            if str(item.get("type")).endswith("_call_output"):
+                results.append("\n".join(_texts(item.get("output"))))
+            elif isinstance(item.get("content"), list):
+                blocks = (b for b in item["content"] if b.get("type") == "tool_result")
+                results.extend("\n".join(_texts(b.get("content"))) for b in blocks)
+        return results
+
+
+def usage_limit(resets_at: int) -> Error:
+    """A plan's usage limit, in both APIs' spelling. Claude heeds it only with a subscription login."""
+    headers = {
+        "anthropic-ratelimit-unified-status": "rejected",
+        "anthropic-ratelimit-unified-reset": str(resets_at),
+        "anthropic-ratelimit-unified-representative-claim": "five_hour",
+    }
+    return Error(429, "usage limit reached", {"type": "usage_limit_reached", "resets_at": resets_at}, headers)
+
+
+Reply = Text | Shell | Tool | Structured | Error | Hang
+Step = Reply | Callable[[Request], Reply]
+
+
+def _tool_names(tools: list[Json]) -> Iterator[str]:
+    for tool in tools:
+        if "tools" in tool:  # A namespace of tools.
+            yield from _tool_names(tool["tools"])
+        else:
+            yield tool.get("name") or tool["type"]
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from _strings(child)
+
+
+def _texts(content: str | list[Json] | None) -> list[str]:
+    if isinstance(content, str):
+        return [content]
+    return [block["text"] for block in content or [] if "text" in block]
+
+
+def _new_id(prefix: str) -> str:
+    return f"{prefix}_{uuid.uuid4().hex[:24]}"
+
+
+def _anthropic_message(reply: Text | Shell | Tool | Structured, request: Request) -> Json:
+    if isinstance(reply, Shell):
+        reply = Tool("Bash", {"command": reply.command, **reply.options})
+    elif isinstance(reply, Structured):
+        reply = Tool("StructuredOutput", reply.value)
+    block: Json
+    if isinstance(reply, Text):
+        block = {"type": "text", "text": reply.text}
+    else:
+        block = {"type": "tool_use", "id": _new_id("toolu"), "name": reply.name}
+        block["input"] = reply.input
+    return {
+        "id": _new_id("msg"),
+        "type": "message",
+        "role": "assistant",
+        "model": request.body.get("model"),
+        "content": [block],
+        "stop_reason": "end_turn" if isinstance(reply, Text) else "tool_use",
+        "stop_sequence": None,
+        "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS},
+    }
+
+
+def _anthropic_events(message: Json) -> list[Json]:
+    block = message["content"][0]
+    if block["type"] == "text":
+        empty, delta = {**block, "text": ""}, {"type": "text_delta", "text": block["text"]}
+    else:
+        empty = {**block, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+    return [
+        {"type": "message_start", "message": {**message, "content": [], "stop_reason": None}},
+        {"type": "content_block_start", "index": 0, "content_block": empty},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {
+            "type": "message_delta",
+            "delta": {"stop_reason": message["stop_reason"], "stop_sequence": None},
+            "usage": {"output_tokens": OUTPUT_TOKENS},
+        },
+        {"type": "message_stop"},
+    ]
+
+
+def _openai_events(reply: Text | Shell | Tool | Structured) -> list[Json]:
+    if isinstance(reply, Shell):
+        reply = Tool("exec_command", {"cmd": reply.command, **reply.options})
+    elif isinstance(reply, Structured):
+        reply = Text(json.dumps(reply.value))
+    item: Json
+    if isinstance(reply, Text):
+        content = [{"type": "output_text", "text": reply.text}]
+        item = {"type": "message", "id": _new_id("msg"), "role": "assistant", "content": content}
+    else:
+        item = {"call_id": _new_id("call"), "name": reply.name}
+        if isinstance(reply.input, str):
+            item |= {"type": "custom_tool_call", "input": reply.input}
+        else:
+            item |= {"type": "function_call", "arguments": json.dumps(reply.input)}
+    response = {"id": _new_id("resp")}
+    usage = {
+        "input_tokens": INPUT_TOKENS,
+        "output_tokens": OUTPUT_TOKENS,
+        "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
+    }
+    return [
+        {"type": "response.created", "response": response},
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": {**response, "usage": usage}},
+    ]
+
+
+_ERROR_TYPES = {
+    400: "invalid_request_error",
+    401: "authentication_error",
+    429: "rate_limit_error",
+    529: "overloaded_error",
+}
+_APIS: dict[str, Api] = {"/v1/messages": "anthropic", "/v1/responses": "openai"}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: ModelStub
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Stay quiet."""
+
+    def do_GET(self) -> None:
+        self._send_error(Error(404, "no such route"))
+
+    def do_POST(self) -> None:
+        raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        route = self.path.partition("?")[0]
+        try:
+            body = json.loads(raw)
+        except ValueError as error:
+            self._send_error(Error(400, str(error)))
+            return
+        if route == "/v1/messages/count_tokens":
+            self._send_json(200, {"input_tokens": INPUT_TOKENS})
+        elif route in _APIS:
+            headers = {name.lower(): value for name, value in self.headers.items()}
+            self._answer(Request(_APIS[route], self.path, headers, body, time.time()))
+        else:
+            self._send_error(Error(404, "no such route"))
+
+    def _answer(self, request: Request) -> None:
+        reply = self.server.reply_to(request)
+        if isinstance(reply, Hang):
+            self.server.closing.wait(reply.seconds)
+        elif isinstance(reply, Error):
+            self._send_error(reply)
+        elif request.api == "openai":
+            self._send_events(_openai_events(reply))
+        elif request.body.get("stream"):
+            self._send_events(_anthropic_events(_anthropic_message(reply, request)))
+        else:
+            self._send_json(200, _anthropic_message(reply, request))
+
+    def _send_error(self, error: Error) -> None:
+        kind = _ERROR_TYPES.get(error.status, "api_error")
+        body = {"type": "error", "error": {"type": kind, "message": error.message, **error.fields}}
+        self._send(error.status, "application/json", json.dumps(body), error.headers)
+
+    def _send_events(self, events: list[Json]) -> None:
+        stream = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
+        self._send(200, "text/event-stream", stream, {})
+
+    def _send_json(self, status: int, body: object) -> None:
+        self._send(status, "application/json", json.dumps(body), {})
+
+    def _send(self, status: int, content_type: str, body: str, headers: Mapping[str, str]) -> None:
+        data = body.encode()
+        with contextlib.suppress(ConnectionError):  # Tests kill the CLI mid-request.
+            self.send_response(status)
+            self.send_header("Content-Type", content_type)
+            self.send_header("Content-Length", str(len(data)))
+            for name, value in headers.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(data)
+
+
+class ModelStub(ThreadingHTTPServer):
+    """The server. As a context manager it serves from a background thread."""
+
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.default: Step = Text("OK")
+        self.requests: list[Request] = []
+        self.closing = threading.Event()
+        self._steps: deque[Step] = deque()
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> ModelStub:
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.closing.set()
+        self.shutdown()
+        self.server_close()
+
+    @property
+    def turns(self) -> list[Request]:
+        """The recorded requests, less housekeeping."""
+        return [request for request in self.requests if request.is_turn]
+
+    def script(self, *steps: Step) -> None:
+        """Replace whatever is left of the script."""
+        with self._lock:
+            self._steps = deque(steps)
+
+    def reply_to(self, request: Request) -> Reply:
+        """Record a request and choose its reply."""
+        with self._lock:
+            self.requests.append(request)
+            if not request.is_turn:
+                return Text("OK")
+            step = self._steps.popleft() if self._steps else self.default
+        return step(request) if callable(step) else step
+
+    def claude_env(self) -> dict[str, str]:
+        """Variables that point Claude Code here. Add ``PATH`` and a fresh ``HOME``."""
+        return {
+            "ANTHROPIC_BASE_URL": self.url,
+            "ANTHROPIC_API_KEY": DUMMY_KEY,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_AUTOUPDATER": "1",
+            "DISABLE_ERROR_REPORTING": "1",
+            "DISABLE_TELEMETRY": "1",
+        }
+
+    def codex_env(self, codex_home: Path, *, retries: bool = True) -> dict[str, str]:
+        """Write ``codex_home/config.toml`` and return the variables that point Codex here."""
+        lines = [
+            'model_provider = "stub"',
+            "check_for_update_on_startup = false",
+            "analytics.enabled = false",
+            "feedback.enabled = false",
+            "features.plugins = false",
+            "[model_providers.stub]",
+            'name = "stub"',
+            f'base_url = "{self.url}/v1"',
+            'env_key = "STUB_API_KEY"',
+            'wire_api = "responses"',
+            *([] if retries else ["request_max_retries = 0", "stream_max_retries = 0"]),
+        ]
+        codex_home.mkdir(parents=True, exist_ok=True)
+        (codex_home / "config.toml").write_text("\n".join(lines) + "\n", encoding="utf-8")
+        return {"CODEX_HOME": str(codex_home), "STUB_API_KEY": DUMMY_KEY}

@@ -1,0 +1,66 @@
+"""The real ``claude`` and ``codex``, pointed at a model stub and kept out of the user's home."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.model_stub import DUMMY_KEY, ModelStub
+
+INSTALLED = Path(__file__).resolve().parents[2] / ".tools/agents/node_modules/.bin"
+
+# Claude refuses to bypass permissions as root. In a user namespace it is an ordinary user with no capabilities
+# who owns root's files, so it can reach the checkout and commit in the daemon's worktrees. This is no sandbox.
+AS_ORDINARY_USER = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
+
+
+def real_programs(bin_dir: Path, home: Path, stub: ModelStub, *, subscription: bool = False) -> dict[str, str]:
+    """Write both launchers into ``bin_dir`` and return a whole environment for them, with no retries.
+
+    ``subscription`` logs Claude in as a plan's user, the only kind that meets a usage limit.
+    """
+    node = shutil.which("node")
+    if not (node and (INSTALLED / "claude").exists() and (INSTALLED / "codex").exists()):
+        _unavailable("The real claude and codex are not installed. Run script/install-tools (it needs Node.js).")
+
+    temporary = home / "tmp"
+    temporary.mkdir(parents=True, exist_ok=True)
+    bin_dir.mkdir(parents=True, exist_ok=True)
+    _write_launcher(bin_dir / "claude", [*_drop_root(), str(INSTALLED / "claude")])
+    _write_launcher(bin_dir / "codex", [node, str(INSTALLED / "codex")])
+
+    env = {
+        "HOME": str(home),
+        "PATH": os.pathsep.join([str(bin_dir), str(Path(shutil.which("git")).parent), os.defpath]),
+        "TMPDIR": str(temporary),
+        "CLAUDE_CODE_TMPDIR": str(temporary),
+        "CLAUDE_CODE_MAX_RETRIES": "0",
+        **stub.claude_env(),
+        **stub.codex_env(home / ".codex", retries=False),
+    }
+    if subscription:
+        del env["ANTHROPIC_API_KEY"]
+        env["CLAUDE_CODE_OAUTH_TOKEN"] = DUMMY_KEY
+    return env
+
+
+def _drop_root() -> list[str]:
+    if os.geteuid() != 0:
+        return []
+    if not shutil.which("unshare") or subprocess.run([*AS_ORDINARY_USER, "true"], capture_output=True).returncode:
+        _unavailable("Claude cannot work as root, and `unshare --user` fails here. Run the tests as another user.")
+    return [shutil.which("unshare"), *AS_ORDINARY_USER[1:]]
+
+
+def _write_launcher(path: Path, command: list[str]) -> None:
+    path.write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
+    path.chmod(0o755)
+
+
+def _unavailable(reason: str) -> None:
+    if os.environ.get("CI") == "true":
+        pytest.fail(reason, pytrace=False)
+    pytest.skip(reason)
