@@ -1,0 +1,120 @@
+"""From the config file's bytes to each repo's settings."""
+
+import json
+import re
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from order_taker.config.settings import Config, ConfigFile, Repo, Settings
+from order_taker.config.shape import conform
+from order_taker.errors import Problem
+
+MAX_BYTES = 1_048_576
+REPO_NAME = re.compile(r"(?:\w+://[^/]+/|[\w.-]+@[^:/]+:|[\w-]+(?:\.[\w-]+)+/)?([\w-]+/[\w.-]+?)(?:\.git)?/*", re.ASCII)
+HANDLE = re.compile(r"[\w-]+(\[bot\])?", re.ASCII)
+
+
+def load(path: Path) -> Config:
+    try:
+        with path.open("rb") as file:
+            return parse(file.read(MAX_BYTES + 1), path.parent)
+    except FileNotFoundError:
+        raise Problem(f"There is no config at {path}. Run `order_taker init` in your clone to write one.") from None
+    except OSError as error:
+        raise Problem(f"Cannot read {path}: {error.strerror}. Check that it is a file that you may read.") from None
+    except Problem as problem:
+        raise Problem(f"{path}: {problem}") from None
+
+
+def parse(content: bytes, directory: Path) -> Config:
+    """Relative paths are taken from `directory`, so that they mean the same to every command."""
+    given: Any = conform(_json(content), msgspec.inspect.type_info(ConfigFile))
+    for key in ("token_file", "private_key_file"):
+        if given.get("github", {}).get(key):
+            given["github"][key] = str(_path(given["github"][key], directory, f"github.{key}"))
+    defaults = {key: value for key, value in given.items() if key in Settings.__struct_fields__}
+    repos: dict[str, Repo] = {}
+    for key, entry in given["repos"].items():
+        if not (name := repo_name(key)):
+            raise Problem(f'repos.{key} does not name a repo. Write it as "owner/name".')
+        if name in repos:
+            raise Problem(f"repos names {name} twice. Keep one entry.")
+        own = {setting: value for setting, value in entry.items() if setting != "path"}
+        clone = _path(entry["path"], directory, f"repos.{key}.path")
+        repos[name] = _repo(_overlay(defaults, own), name, clone)
+    file = msgspec.convert(given, ConfigFile)
+    _check_github(file)
+    return Config(file, repos)
+
+
+def repo_name(text: str) -> str:
+    """`owner/name` in lower case, from that or from a URL; empty when it is neither."""
+    found = REPO_NAME.fullmatch(text.strip().lower())
+    return found[1] if found and found[1].split("/")[1].strip(".") else ""
+
+
+def _json(content: bytes) -> object:
+    if len(content) > MAX_BYTES:
+        raise Problem("The file is over 1 MiB, which is more than a config needs. Check that it is the right file.")
+    try:
+        return json.loads(content, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        # Before Python 3.13 the position is the bracket's, not the comma's.
+        before = error.doc[: error.pos + 1].removesuffix("}").removesuffix("]").rstrip()
+        if before.endswith(",") and error.doc[len(before) :].lstrip()[:1] in ("}", "]"):
+            error = json.JSONDecodeError("JSON allows no comma after the last item", error.doc, len(before) - 1)
+        raise Problem(f"line {error.lineno}, column {error.colno}: {error.msg}. Mend the JSON there.") from None
+    except UnicodeDecodeError:
+        raise Problem("The file is not UTF-8 text. Save it as UTF-8.") from None
+    except (RecursionError, ValueError):
+        raise Problem("The file nests too deeply, or holds a vast number. Check that it is the right file.") from None
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    found: dict[str, object] = {}
+    for key, value in pairs:
+        if key in found and not key.startswith("_"):
+            raise Problem(f"{key} is set twice in one object. Keep one.")
+        found[key] = value
+    return found
+
+
+def _path(text: str, directory: Path, key: str) -> Path:
+    try:
+        return directory / Path(text).expanduser()
+    except RuntimeError:
+        raise Problem(f"{key} is {text!r}, but there is no such user. Write ~/ for your own home.") from None
+
+
+def _overlay(defaults: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """Objects merge key by key; anything else is replaced."""
+    merged = {key: _overlay(defaults.get(key, {}), value) for key, value in own.items() if isinstance(value, dict)}
+    return defaults | own | merged
+
+
+def _repo(values: dict[str, Any], name: str, clone: Path) -> Repo:
+    handles = [handle.removeprefix("@").lower() for handle in values["authorized_authors"]]
+    for handle in handles:
+        if not HANDLE.fullmatch(handle):
+            raise Problem(f"authorized_authors holds {handle!r}, which is not a GitHub handle. Give one to a string.")
+    words = {key: values[key].casefold() for key in ("go_word", "ignore_word", "cleanup_word") if values.get(key)}
+    if "go_word" not in words:
+        raise Problem(f"repos.{name}.go_word is empty. Give it a word, or remove it to use the one at the top level.")
+    for first, second in combinations(words, 2):
+        if words[first].split() == words[second].split():
+            raise Problem(f"{first} and {second} are both {words[first]!r}. Give each a word of its own.")
+    settings = msgspec.convert(values | {"authorized_authors": handles}, Settings)
+    return Repo(name=name, clone=clone, **msgspec.structs.asdict(settings))
+
+
+def _check_github(file: ConfigFile) -> None:
+    github = file.github
+    if bool(github.app_id) != bool(github.private_key_file):
+        raise Problem("github.app_id and github.private_key_file go together. Set both, or neither.")
+    if github.app_id and github.token_file:
+        raise Problem("github.token_file and github.app_id are two ways to sign in. Keep one.")
+    if github.api_url and not re.match(r"https?://[^/\s]+", github.api_url, re.IGNORECASE):
+        raise Problem(f'github.api_url is {github.api_url!r}, but must be a URL such as "https://HOST/api/v3".')

@@ -1,0 +1,70 @@
+"""What the rules ask of the world. Each is safe to perform twice, and its outcome comes back as an event."""
+
+from msgspec import Struct
+
+from order_taker.core.events import Event
+from order_taker.core.thread import Outgoing
+from order_taker.core.values import Candidate, Pull, Workspace
+
+
+class Action(Struct, frozen=True):
+    pass
+
+
+class Record(Action, frozen=True):
+    """Append these events, which follow from the thread's state alone."""
+
+    events: list[Event]
+
+
+class Wait(Action, frozen=True):
+    """Ask the rules again at this time."""
+
+    until: float
+
+
+class StartRun(Action, frozen=True):
+    """Append these events once an agent is free. The oldest request goes first."""
+
+    since: float
+    events: list[Event]
+
+
+class Send(Action, frozen=True):
+    outgoing: Outgoing
+
+
+class HostAction(Action, frozen=True):
+    """Needs the thread's lock, so a thread has one at a time."""
+
+
+class AttendRun(HostAction, frozen=True):
+    """Launch the thread's run if it was never launched, and wait for its end."""
+
+    run: str
+
+
+class OpenWorkspace(HostAction, frozen=True):
+    """Bring `existing` up to date, or else make a workspace: on the pull request's branch if there is one."""
+
+    existing: Workspace | None
+    pull: Pull | None
+    round: int
+
+
+class MakeCandidate(HostAction, frozen=True):
+    workspace: Workspace
+    # Commits that are pushed but have no pull request are still owed one.
+    needs_pull: bool
+
+
+class Push(HostAction, frozen=True):
+    workspace: Workspace
+    candidate: Candidate
+    pull: Pull | None
+
+
+class CleanUp(HostAction, frozen=True):
+    id: int
+    workspace: Workspace
+    merged: bool

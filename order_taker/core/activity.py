@@ -1,0 +1,54 @@
+"""What the poller saw on GitHub, before intake has judged it."""
+
+from msgspec import Struct
+
+from order_taker.core.values import MessageKind, Place, Pull
+
+
+class Account(Struct, frozen=True):
+    login: str
+    id: int
+
+
+NOBODY = Account("ghost", 0)
+
+
+class Note(Struct, frozen=True, kw_only=True):
+    """Something a person wrote: the opening text of an issue or pull request, a comment or a review."""
+
+    kind: MessageKind
+    id: int
+    node_id: str
+    place: Place
+    author: Account
+    at: int
+    url: str
+    body: str
+    title: str = ""
+    # The review that it is, or belongs to. One review is judged, and answered, as a whole.
+    review: int = 0
+    path: str = ""
+    line: int = 0
+    hunk: str = ""
+    maybe_edited: bool = False
+    # Filled in by the edit check. `unchecked` is why that could not be done.
+    editors: tuple[Account, ...] = ()
+    unchecked: str = ""
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind}:{self.id}"
+
+
+class Subject(Struct, frozen=True):
+    """An issue or pull request as it stands."""
+
+    opening: Note
+    updated: int
+    closed_at: int | None = None
+    merged: bool = False
+    pull: Pull | None = None
+
+    @property
+    def number(self) -> int:
+        return self.opening.place.number

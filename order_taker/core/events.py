@@ -1,0 +1,233 @@
+"""The facts in the log. A tag is stored for good: add fields with defaults, or a new tag."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from order_taker.config import Agent
+from order_taker.core.values import (
+    AnyWrite,
+    Candidate,
+    Message,
+    Pull,
+    RunStatus,
+    Stage,
+    Usage,
+    Value,
+    Verdict,
+    Workspace,
+)
+
+
+class Event(Value, frozen=True):
+    pass
+
+
+class Entry(Struct, frozen=True):
+    """An event as the log holds it. `at` is this machine's clock; times inside events are GitHub's."""
+
+    at: float
+    event: Event
+
+
+# What people did.
+
+
+class Enrolled(Event, frozen=True, tag="enrolled"):
+    title: str
+    url: str
+    since: int
+    pull: Pull | None = None
+
+
+class HistoryRead(Event, frozen=True, tag="history_read"):
+    messages: tuple[Message, ...] = ()
+
+
+class AgentChosen(Event, frozen=True, tag="agent_chosen"):
+    agent: Agent
+
+
+class MessageAccepted(Event, frozen=True, tag="message_accepted"):
+    message: Message
+
+
+class MessageDeclined(Event, frozen=True, tag="message_declined"):
+    author: str
+    url: str
+    reason: str
+
+
+class WorkApproved(Event, frozen=True, tag="work_approved"):
+    by: str
+    how: str = "the go word"
+
+
+class CleanupRequested(Event, frozen=True, tag="cleanup_requested"):
+    by: str
+
+
+class Closed(Event, frozen=True, tag="closed"):
+    number: int
+    at: int
+    how: Literal["closed", "merged", "deleted", "transferred"] = "closed"
+
+
+class Reopened(Event, frozen=True, tag="reopened"):
+    number: int
+
+
+class Revived(Event, frozen=True, tag="revived"):
+    since: int
+
+
+# Runs.
+
+
+class RunStarted(Event, frozen=True, tag="run_started"):
+    run: str
+    stage: Stage
+    agent: Agent
+    messages: tuple[str, ...] = ()
+
+
+class RunEnded(Event, frozen=True, tag="run_ended"):
+    run: str
+    status: RunStatus
+    session: str = ""
+    # Whether the prompt is known to be in the session; if not, it is given again.
+    heard: bool = True
+    text: str = ""
+    verdict: Verdict | None = None
+    error: str = ""
+    seconds: float = 0
+    model: str = ""
+    usage: Usage = Usage()
+    # Agents report totals for the session, from which the next run's share is worked out.
+    totals: Usage | None = None
+    resets_at: float = 0
+
+
+class AgentPrompted(Event, frozen=True, tag="agent_prompted"):
+    prompt: str
+    detail: str = ""
+
+
+class SessionLost(Event, frozen=True, tag="session_lost"):
+    pass
+
+
+class Throttled(Event, frozen=True, tag="throttled"):
+    limit: int
+
+
+class ReplyDrafted(Event, frozen=True, tag="reply_drafted"):
+    """The agent says that it is done. Its reply is held until the work is published, or cannot be."""
+
+    verdict: Verdict
+
+
+class ReplyReleased(Event, frozen=True, tag="reply_released"):
+    pass
+
+
+# The workspace.
+
+
+class WorkspaceOpened(Event, frozen=True, tag="workspace_opened"):
+    workspace: Workspace
+    made: bool = False
+
+
+class WorkRefused(Event, frozen=True, tag="work_refused"):
+    reason: str
+
+
+class CandidateMade(Event, frozen=True, tag="candidate_made"):
+    candidate: Candidate
+
+
+class NothingCommitted(Event, frozen=True, tag="nothing_committed"):
+    pass
+
+
+class Conflicted(Event, frozen=True, tag="conflicted"):
+    files: tuple[str, ...]
+
+
+class BranchMoved(Event, frozen=True, tag="branch_moved"):
+    pass
+
+
+class Pushed(Event, frozen=True, tag="pushed"):
+    head: str
+
+
+class PullJoined(Event, frozen=True, tag="pull_joined"):
+    pull: Pull
+
+
+class StepFailed(Event, frozen=True, tag="step_failed"):
+    step: Literal["workspace", "publish", "cleanup"]
+    cause: str
+
+
+class CleanedUp(Event, frozen=True, tag="cleaned_up"):
+    rescued: tuple[str, ...] = ()
+    branch_deleted: bool = False
+
+
+# The outbox. A write's id is the position of its WriteQueued in the stream.
+
+
+class WriteQueued(Event, frozen=True, tag="write_queued"):
+    write: AnyWrite
+
+
+class WriteAttempted(Event, frozen=True, tag="write_attempted"):
+    write: int
+
+
+class WriteDone(Event, frozen=True, tag="write_done"):
+    write: int
+    github_id: int = 0
+    url: str = ""
+
+
+class WriteRefused(Event, frozen=True, tag="write_refused"):
+    write: int
+    reason: str
+
+
+class WriteAbandoned(Event, frozen=True, tag="write_abandoned"):
+    write: int
+    reason: str
+
+
+# The machine's own stream.
+
+
+class Baseline(Value, frozen=True):
+    """For each kind of activity, the first second that is new."""
+
+    issues: int
+    comments: int
+    review_comments: int
+    reviews: int
+
+
+class RepoWatched(Event, frozen=True, tag="repo_watched"):
+    """Also appended when GitHub's name for a watched repo changes."""
+
+    name: str
+    id: int
+    full_name: str
+    baseline: Baseline
+
+
+class AuthorPinned(Event, frozen=True, tag="author_pinned"):
+    handle: str
+    id: int
+
+
+KINDS = tuple(Event.__subclasses__())

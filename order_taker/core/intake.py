@@ -1,0 +1,149 @@
+"""The one door in: who may speak, what they visibly said, and what it meant. What is declined is recorded too."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from order_taker.config import Repo
+from order_taker.core import events as e
+from order_taker.core import messages
+from order_taker.core.activity import Note, Subject
+from order_taker.core.marker import read_marker
+from order_taker.core.speech import say
+from order_taker.core.thread import Thread
+from order_taker.core.values import Message, Place
+from order_taker.core.visible import INVISIBLE, MAX_NESTING, SMUGGLED, TooDeep, visible
+from order_taker.core.words import chosen_agent, holds, says
+
+# GitHub's "Close with comment" makes two records, this many seconds apart at most.
+CLOSING_SECONDS = 2
+MAX_HUNK = 4000
+
+
+class Door(Struct, frozen=True):
+    settings: Repo
+    authorized: frozenset[int]
+
+
+class Backstory(Struct, frozen=True):
+    """What is needed to enrol a thread: its subject, and what was said on it before."""
+
+    subject: Subject
+    notes: list[Note]
+
+
+class Declined(Exception):
+    def __init__(self, reason: str, tell: bool = False) -> None:
+        self.reason, self.tell = reason, tell
+
+
+def hear(thread: Thread, note: Note, door: Door, backstory: Backstory | None, summary: Note | None) -> list[e.Event]:
+    """What a new note means. `summary` is the review that an inline comment came with. Never empty."""
+    try:
+        message = _admit(note, door)
+        if _hushed(note, door) or (summary and _hushed(summary, door)):
+            raise Declined("it holds the ignore word")
+        return _meaning(thread, note, message, door, backstory)
+    except Declined as refusal:
+        told = say(Place(note.place.number), messages.declined(note.url, refusal.reason)) if refusal.tell else []
+        return [e.MessageDeclined(note.author.login, note.url, refusal.reason), *told]
+
+
+def _admit(note: Note, door: Door) -> Message:
+    if note.author.id not in door.authorized:
+        raise Declined("its author is not in authorized_authors")
+    if (marker := read_marker(note.body)) and marker.intact:
+        raise Declined("order_taker wrote it")
+    if note.unchecked:
+        raise Declined(note.unchecked)
+    if strangers := [editor.login for editor in note.editors if editor.id not in door.authorized]:
+        raise Declined(f"it was edited by {messages.code(strangers[0])}, who is not authorized", tell=True)
+    return _message(note)
+
+
+def _message(note: Note, trusted: bool = True) -> Message:
+    try:
+        text = visible(note.body)
+    except TooDeep:
+        raise Declined(f"it nests quotes or lists more than {MAX_NESTING} deep", tell=True) from None
+    title = INVISIBLE.sub("", SMUGGLED.sub("", note.title))
+    # The commented line is the hunk's last.
+    hunk = SMUGGLED.sub("", note.hunk[-MAX_HUNK:])
+    return Message(note.key, note.kind, note.place, text, note.author.login, title, trusted, note.path, note.line, hunk)
+
+
+def _hushed(note: Note, door: Door) -> bool:
+    word = door.settings.ignore_word
+    return bool(word) and (holds(note.title, word) or says(_message(note).text, word))
+
+
+def _meaning(thread: Thread, note: Note, message: Message, door: Door, backstory: Backstory | None) -> list[e.Event]:
+    settings = door.settings
+    if not (message.text.strip() or note.kind == "issue"):
+        raise Declined("it has no visible text")
+    if note.kind == "comment" and says(message.text, settings.cleanup_word):
+        if not (thread.live or thread.ending):
+            raise Declined("the cleanup word neither enrols nor revives a thread")
+        return [e.CleanupRequested(message.author)]
+    events = [] if thread.live else _wake(thread, note, door, backstory)
+    if not (thread.session or thread.run) and (agent := chosen_agent(message.title, message.text)):
+        events.append(e.AgentChosen(agent))
+    events.append(e.MessageAccepted(message))
+    if says(message.text, settings.go_word):
+        events.append(e.WorkApproved(message.author))
+    return events
+
+
+def _wake(thread: Thread, note: Note, door: Door, backstory: Backstory | None) -> list[e.Event]:
+    closed_at = thread.closed.get(note.place.number) or (backstory and backstory.subject.closed_at)
+    if note.kind != "issue" and closed_at and abs(note.at - closed_at) <= CLOSING_SECONDS:
+        raise Declined("it came with the closing")
+    if thread.enrolled:
+        return [e.Revived(note.at)]
+    if not backstory:
+        raise Declined("its issue could not be read")
+    subject = backstory.subject
+    history = read_history(backstory, door)
+    events: list[e.Event] = [e.Enrolled(subject.opening.title, subject.opening.url, note.at, subject.pull), history]
+    for opening in history.messages[:1]:
+        if opening.kind in ("issue", "pull") and opening.trusted and (agent := chosen_agent(opening.title, opening.text)):
+            events.append(e.AgentChosen(agent))
+    if subject.closed_at and subject.closed_at < note.at:
+        events.append(e.Closed(subject.number, subject.closed_at, "merged" if subject.merged else "closed"))
+    return events
+
+
+def read_history(backstory: Backstory, door: Door) -> e.HistoryRead:
+    """History is context: no word in it is acted on."""
+    return e.HistoryRead(tuple(_history(sorted(backstory.notes, key=lambda note: (note.at, note.id)), door)))
+
+
+def _history(notes: list[Note], door: Door) -> Iterable[Message]:
+    for note in sorted(notes, key=lambda note: note.kind not in ("issue", "pull")):
+        opening = note.kind in ("issue", "pull")
+        stranger = note.author.id not in door.authorized
+        tampered = bool(note.unchecked) or any(editor.id not in door.authorized for editor in note.editors)
+        trusted = not (stranger or tampered)
+        # A stranger's issue is what the authorized person pointed at, so it is given, marked.
+        if not (trusted or (opening and stranger) or door.settings.history == "everyone"):
+            continue
+        try:
+            message = _message(note, trusted)
+            if opening or (message.text.strip() and not _hushed(note, door)):
+                yield message
+        except Declined:
+            continue
+
+
+def notice(thread: Thread, subject: Subject) -> list[e.Event]:
+    """What a change in the state of one of the thread's issues or pull requests means."""
+    known = thread.closed.get(subject.number)
+    if not thread.enrolled:
+        return []
+    if subject.closed_at is None:
+        # A lagging read can still show it open.
+        return [e.Reopened(subject.number)] if known and subject.updated > known else []
+    is_current = thread.pull is not None and thread.pull.number == subject.number
+    if known is None or subject.closed_at > known or (subject.merged and is_current and not thread.merged):
+        return [e.Closed(subject.number, subject.closed_at, "merged" if subject.merged else "closed")]
+    return []

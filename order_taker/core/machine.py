@@ -1,0 +1,30 @@
+"""What holds for every thread: the fold of the machine's own stream."""
+
+from msgspec import Struct
+
+from order_taker.config import Settings
+from order_taker.core import events as e
+from order_taker.core.values import Key
+
+MACHINE = Key(0, 0)
+
+
+class Machine(Struct):
+    # By the name in the config, which outlives a rename on GitHub.
+    repos: dict[str, e.RepoWatched] = {}
+    pins: dict[str, int] = {}
+
+    def apply(self, event: e.Event) -> None:
+        match event:
+            case e.RepoWatched():
+                self.repos = {name: repo for name, repo in self.repos.items() if name != event.name}
+                self.repos[event.name] = event
+            case e.AuthorPinned():
+                self.pins = self.pins | {event.handle: event.id}
+
+    def repo(self, repo_id: int) -> e.RepoWatched | None:
+        return next((repo for repo in reversed(self.repos.values()) if repo.id == repo_id), None)
+
+    def authorized(self, settings: Settings) -> frozenset[int]:
+        """Accounts, not logins: anyone can claim a login that was given up."""
+        return frozenset(self.pins[handle] for handle in settings.authorized_authors if handle in self.pins)

@@ -1,0 +1,54 @@
+"""The hidden first line by which the daemon knows its own writing, whatever account it uses."""
+
+import hashlib
+import re
+from typing import NamedTuple
+
+from order_taker.core.splitting import fenced_lines
+from order_taker.core.thread import Outgoing
+
+MARKER = re.compile(r"<!-- order_taker:((\d{1,12})-(\d{1,12})-\d+)-([0-9a-f]{8}) -->\r?\n")
+LOOKALIKE = re.compile(r"(<!--\s{0,20}order_)(taker)", re.IGNORECASE)
+# Shows as nothing, and makes a word another word.
+JOINER = "\u2060"
+
+
+class Marker(NamedTuple):
+    id: str
+    number: int
+    write: int
+    # False when the text is not what was sealed: someone edited it, or pasted the marker over words of their own.
+    intact: bool
+
+
+def marker_id(number: int, item: Outgoing) -> str:
+    """The time keeps ids apart when a store is thrown away and begun again."""
+    return f"{number}-{item.id}-{int(item.queued)}"
+
+
+def seal(text: str, marker: str) -> str:
+    text = LOOKALIKE.sub(rf"\1{JOINER}\2", text)
+    return f"<!-- order_taker:{marker}-{_digest(text)} -->\n{text}"
+
+
+def read_marker(body: str) -> Marker | None:
+    """Only the very first line counts: a quoted reply copies the marker too."""
+    found = MARKER.match(body)
+    return found and Marker(found[1], int(found[2]), int(found[3]), found[4] == _digest(body[found.end() :]))
+
+
+def disarm(text: str, word: str) -> str:
+    """Make a word inert in prose, so that an email reply which carries our text along cannot say it."""
+    if word.casefold() not in text.casefold():
+        return text
+    spoken = re.compile(rf"`[^`]*+`|(?<![\w/.-])({re.escape(word)})(?![\w/-]|\.\w)", re.IGNORECASE)
+
+    def inert(found: re.Match[str]) -> str:
+        return found[1][0] + JOINER + found[1][1:] if found[1] else found[0]
+
+    return "".join(line if fence else spoken.sub(inert, line) for line, fence in fenced_lines(text))
+
+
+def _digest(text: str) -> str:
+    # GitHub may trim the text and change its line endings.
+    return hashlib.sha256("".join(text.split()).encode()).hexdigest()[:8]

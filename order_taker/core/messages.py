@@ -1,0 +1,125 @@
+"""What the daemon itself says on GitHub. Each message is short, says whose turn it is, and never holds the go word."""
+
+import math
+import re
+
+from order_taker.config import Agent, Settings
+from order_taker.core import events as e
+from order_taker.core.values import Pull
+
+NAMES = {"claude": "Claude", "codex": "Codex"}
+LOGIN_COMMANDS = {"claude": "claude auth login", "codex": "codex login"}
+MAX_DETAIL = 3000
+
+RETRY = "Reply to try again."
+NO_ANSWER = "The agent finished without a word. Reply to ask it again."
+QUESTION = "_Your turn: reply, and the work carries on._"
+GAVE_UP = "_The agent could not finish, so nothing was pushed. Reply to tell it how to go on._"
+NO_VERDICT = "_The agent did not say whether it is done, so nothing was pushed. Reply to carry on._"
+NOT_PUSHED_YET = "_Newer comments go to the agent before anything is pushed._"
+FORK = "it comes from a fork, where I cannot push"
+BRANCH_KEEPS_MOVING = "The branch moved on the origin before each attempt to push."
+
+
+def code(text: str) -> str:
+    """A code span that the text cannot break out of."""
+    ticks = "`" * (_longest_ticks(text) + 1)
+    padding = " " if "`" in text else ""
+    return f"{ticks}{padding}{' '.join(text.split())}{padding}{ticks}"
+
+
+def block(text: str) -> str:
+    """The end of some output, in a fence that it cannot break out of."""
+    tail = text.strip() if len(text) <= MAX_DETAIL else "…" + text.rstrip()[-MAX_DETAIL:]
+    fence = "`" * max(3, _longest_ticks(tail) + 1)
+    return f"{fence}text\n{tail}\n{fence}" if tail else ""
+
+
+def _longest_ticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)
+
+
+def paragraphs(*parts: str) -> str:
+    return "\n\n".join(part for part in parts if part)
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min".removesuffix(" 0 min")
+    return f"{minutes} min {rest} s".removesuffix(" 0 s") if minutes else f"{rest} s"
+
+
+def answered_on(number: int) -> str:
+    return f"Answered on #{number}."
+
+
+def pull_opened(pull: Pull) -> str:
+    return f"Opened #{pull.number}. Your turn: review it, or merge it."
+
+
+def pushed(head: str, pull: Pull) -> str:
+    return f"_Pushed {head[:7]} to #{pull.number}. Your turn._"
+
+
+def pull_refused(branch: str, reason: str) -> str:
+    opening = f"⚠️ The work is pushed to {code(branch)}, but I could not open a pull request."
+    return paragraphs(opening, block(reason), RETRY)
+
+
+def work_refused(reason: str) -> str:
+    return f"I can discuss this pull request but not work on it: {reason}. To have the change made, open an issue."
+
+
+def throttled(limit: int, wait: float) -> str:
+    return (
+        f"This thread has had {limit} runs in an hour, which is its limit (`max_runs_per_hour`). "
+        f"New comments are kept, and I carry on in about {math.ceil(wait / 60)} min."
+    )
+
+
+def session_lost(agent: Agent) -> str:
+    return f"{NAMES[agent]}'s transcript of this thread is gone, so I am starting a new session from its history."
+
+
+def history_cut(count: int) -> str:
+    return f"This thread is longer than a prompt can hold, so the agent was not given {count} of its oldest comments."
+
+
+def declined(url: str, reason: str) -> str:
+    return f"I did not act on {url}: {reason}. Post it again as a new comment."
+
+
+def run_failed(agent: Agent, ended: e.RunEnded, settings: Settings) -> str:
+    name = NAMES[agent]
+    match ended.status:
+        case "timed_out":
+            limit = duration(settings.run_timeout_seconds)
+            return f"⚠️ {name} timed out after {limit} (`run_timeout_seconds`). Its work is kept. Reply to carry on."
+        case "stalled":
+            return f"⚠️ {name} kept falling silent and could not finish. Check the machine's network. {RETRY}"
+        case "died":
+            return paragraphs(f"⚠️ {name}'s run failed: its process was lost before it ended.", block(ended.error), RETRY)
+        case "logged_out":
+            return f"⚠️ {name} could not sign in. Run {code(LOGIN_COMMANDS[agent])} on the machine. Then reply."
+    return paragraphs(f"⚠️ {name}'s run failed.", block(ended.error), RETRY)
+
+
+def unresolved(files: tuple[str, ...]) -> str:
+    return "These files still have merge conflicts:\n" + "\n".join(files)
+
+
+def step_failed(failure: e.StepFailed) -> str:
+    opening = {
+        "workspace": "⚠️ I could not prepare the workspace, so no work was started.",
+        "publish": "⚠️ I could not publish the work. It is kept in the workspace.",
+        "cleanup": "⚠️ I could not clean up, so the workspace was left as it is.",
+    }
+    return paragraphs(opening[failure.step], block(failure.cause), "Mend that, then reply to try again.")
+
+
+def rescued(refs: tuple[str, ...]) -> str:
+    return paragraphs(
+        f"Cleaned up. Work that was not pushed is saved in your clone as {' and '.join(map(code, refs))}.",
+        f"To get it back, run {code(f'git switch -c rescued {refs[0]}')}, or reply and ask for it.",
+    )

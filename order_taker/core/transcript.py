@@ -1,0 +1,34 @@
+"""The thread so far, for a session that has not seen it."""
+
+from collections.abc import Iterable
+
+from order_taker.core import events as e
+from order_taker.core.rules import MAX_PROMPT
+from order_taker.core.values import Message, Place
+
+
+def transcript(entries: Iterable[e.Entry], new: list[Message]) -> tuple[list[Message], int]:
+    """What came before `new`, and how many of its oldest comments were left out to fit the prompt."""
+    earlier: list[Message] = []
+    accepted: dict[str, Message] = {}
+    told: dict[str, Message] = {}
+    for entry in entries:
+        match entry.event:
+            case e.HistoryRead(messages=messages):
+                earlier = list(messages)
+            case e.MessageAccepted(message=message):
+                accepted[message.id] = message
+            case e.RunStarted(messages=given):
+                told |= {key: accepted[key] for key in given if key in accepted}
+            case e.RunEnded(status="succeeded") as ended if text := ended.verdict.reply if ended.verdict else ended.text:
+                told[ended.run] = Message(ended.run, "reply", Place(0), text)
+    fresh = {message.id for message in new}
+    history = [message for message in [*earlier, *told.values()] if message.id not in fresh]
+    # The opening text says what the thread is for, so it is never the one to go.
+    opening, rest = history[:1], history[1:]
+    excess = sum(message.size for message in [*history, *new]) - MAX_PROMPT
+    cut = 0
+    while excess > 0 and cut < len(rest):
+        excess -= rest[cut].size
+        cut += 1
+    return opening + rest[cut:], cut

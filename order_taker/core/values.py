@@ -1,0 +1,124 @@
+"""The nouns that events are made of. They are stored for good: add fields with defaults, and rename none."""
+
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+
+class Value(Struct, frozen=True, omit_defaults=True):
+    pass
+
+
+class Key(NamedTuple):
+    """Names a stream of the log. It holds the repository's id, so a rename changes nothing."""
+
+    repo: int
+    number: int
+
+    @property
+    def slug(self) -> str:
+        return f"{self.repo}-{self.number}"
+
+
+class Place(Value, frozen=True):
+    """Where on GitHub something was said: an issue or pull request, or one review thread of it."""
+
+    number: int
+    review_thread: int = 0
+
+
+MessageKind = Literal["issue", "pull", "comment", "review", "inline", "terminal", "reply", "host"]
+
+
+class Message(Value, frozen=True):
+    """Text for an agent. A `host` message is the daemon's own, and its title names the prompt that words it."""
+
+    id: str
+    kind: MessageKind
+    place: Place
+    text: str
+    author: str = ""
+    title: str = ""
+    trusted: bool = True
+    path: str = ""
+    line: int = 0
+    hunk: str = ""
+
+    @property
+    def size(self) -> int:
+        return len(self.text) + len(self.title) + len(self.hunk) + len(self.path) + 200
+
+
+class Pull(Value, frozen=True):
+    number: int
+    url: str
+    head: str
+    base: str
+    author: str = ""
+    fork: bool = False
+    ours: bool = False
+
+
+class Workspace(Value, frozen=True):
+    path: str
+    branch: str
+    # Another name than `branch` when that one is the user's own, since a branch has one checkout.
+    local_branch: str
+    base: str
+    # The newest commit of this work that the origin is known to have; at first, where it started.
+    published: str
+    round: int = 0
+
+
+class Candidate(Value, frozen=True):
+    base: str
+    head: str
+    # The branch's tip on the origin when this was made, or empty when it had none.
+    onto: str = ""
+
+
+class Verdict(Value, frozen=True):
+    status: Literal["done", "needs_input", "failed"]
+    reply: str
+    title: str | None = None
+
+
+class Usage(Value, frozen=True):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None
+
+
+Stage = Literal["plan", "work"]
+RunStatus = Literal[
+    "succeeded", "failed", "timed_out", "stalled", "died", "stopped", "session_lost", "usage_limit", "logged_out"
+]
+
+
+class Write(Value, frozen=True, tag_field="kind"):
+    """Something for the outbox to do on GitHub."""
+
+
+class Comment(Write, frozen=True, tag="comment"):
+    place: Place
+    text: str
+    # A later part of a long text, which must not overtake the part before it.
+    continues: bool = False
+
+
+class PullRequest(Write, frozen=True, tag="pull_request"):
+    head: str
+    base: str
+    title: str
+    text: str
+    footer: str
+    # What did not fit in the body, to follow as comments.
+    overflow: tuple[str, ...] = ()
+
+
+class Deletion(Write, frozen=True, tag="deletion"):
+    place: Place
+    comment: int
+
+
+AnyWrite = Comment | PullRequest | Deletion

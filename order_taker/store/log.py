@@ -1,0 +1,202 @@
+"""Appends events, and keeps each thread's fold beside them in the same transaction."""
+
+import sqlite3
+import threading
+import time
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import reduce
+from operator import or_
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+from order_taker.core import events, fold, thread, values
+from order_taker.core.events import Entry, Event
+from order_taker.core.machine import MACHINE, Machine
+from order_taker.core.thread import Thread
+from order_taker.core.values import Key
+from order_taker.errors import Problem
+from order_taker.store import schema
+
+T = TypeVar("T")
+StoreError = sqlite3.Error
+# Open threads may still be owed something; the flagged ones are archived, but hold a write that was abandoned.
+Standing = Literal["unknown", "open", "flagged", "archived"]
+
+# A projection made by other code is refolded when it is next read, so no upgrade can forget to.
+FOLD = zlib.crc32(b"".join(Path(str(module.__file__)).read_bytes() for module in (events, fold, thread, values)))
+EVENT: msgspec.json.Decoder[Event] = msgspec.json.Decoder(reduce(or_, events.KINDS))
+THREAD = msgspec.json.Decoder(Thread)
+
+
+class Store:
+    """Safe to share between threads, and to open from several processes."""
+
+    def __init__(self, path: Path, clock: Callable[[], float] = time.time) -> None:
+        self.clock = clock
+        self.on_change: Callable[[], None] = lambda: None
+        self._path = path
+        self._lock = threading.RLock()
+        self._changed: dict[Key, Thread] = {}
+        self._machine, self._machine_at = Machine(), 0
+        try:
+            if not path.exists():
+                path.touch(0o600)
+            self._db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+            self._open()
+        except (OSError, sqlite3.DatabaseError) as error:
+            raise Problem(f"Cannot open {path}: {error}. Check the disk, or move the file aside to start anew.") from None
+
+    def _open(self) -> None:
+        found = schema.format_of(self._db, self._path)
+        for pragma in ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON"):
+            self._db.execute(f"PRAGMA {pragma}")
+        if found < schema.FORMAT or schema.lacks_projections(self._db):
+            with self.transaction():
+                schema.migrate(self._db, schema.format_of(self._db, self._path))
+                self.rebuild()
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Everything inside is stored together or not at all. Transactions nest."""
+        with self._lock:
+            if self._db.in_transaction:
+                yield
+                return
+            self._db.execute("BEGIN IMMEDIATE")
+            try:
+                yield
+                for changed in self._changed.values():
+                    self._project(changed)
+                self._db.execute("COMMIT")
+            except BaseException:
+                self._machine, self._machine_at = Machine(), 0
+                self._db.rollback()
+                raise
+            finally:
+                appended, self._changed = bool(self._changed), {}
+        if appended:
+            self.on_change()
+
+    def append(self, key: Key, new: Sequence[Event], source: str | None = None) -> None:
+        """`source` is what these events account for. If it has been seen before, nothing is appended."""
+        if not new:
+            return
+        with self.transaction():
+            if source and self.seen(source):
+                return
+            state = self._changed[key] = self.thread(key)
+            for event in new:
+                at = self.clock()
+                row = (*key, at, event.__struct_config__.tag, msgspec.json.encode(event).decode(), source)
+                self._db.execute("INSERT INTO events (repo, number, at, tag, data, source) VALUES (?,?,?,?,?,?)", row)
+                fold.apply(state, event, at)
+                source = None
+
+    def change(self, key: Key, rule: Callable[[Thread], Sequence[Event]], source: str | None = None) -> None:
+        """Append what a rule makes of the thread, with no other writer in between."""
+        with self.transaction():
+            self.append(key, rule(self.thread(key)), source)
+
+    def rebuild(self) -> int:
+        """Drop every projection and refold the log. Returns the number of streams."""
+        with self.transaction():
+            schema.empty_projections(self._db)
+            keys = [Key(*row) for row in self._rows("SELECT DISTINCT repo, number FROM events")]
+            for key in keys:
+                self._project(fold.fold(key, self.entries(key)))
+        return len(keys)
+
+    def refresh(self) -> None:
+        """Rebuild if another version made any projection, so that reads stay quick."""
+        if self._rows("SELECT 1 FROM threads WHERE fold != ? LIMIT 1", FOLD):
+            self.rebuild()
+
+    def _project(self, state: Thread) -> None:
+        row = (*state.key, FOLD, _standing(state), state.updated, msgspec.json.encode(state).decode())
+        self._db.execute("INSERT OR REPLACE INTO threads VALUES (?,?,?,?,?,?)", row)
+        pulls = [(state.key.repo, number, state.number) for number in state.pulls]
+        self._db.executemany("INSERT OR IGNORE INTO pulls VALUES (?,?,?)", pulls)
+
+    def _rows(self, query: str, *parameters: object) -> list[Any]:
+        with self._lock:
+            return self._db.execute(query, parameters).fetchall()
+
+    def _decode(self, data: str) -> Event:
+        try:
+            return EVENT.decode(data)
+        except msgspec.DecodeError as error:
+            raise Problem(f"{self._path} holds an event that this version cannot read ({error}). Upgrade it.") from None
+
+    def entries(self, key: Key) -> list[Entry]:
+        rows = self._rows("SELECT at, data FROM events WHERE repo = ? AND number = ? ORDER BY id", *key)
+        return [Entry(at, self._decode(data)) for at, data in rows]
+
+    def thread(self, key: Key) -> Thread:
+        with self._lock:
+            if key in self._changed:
+                return self._changed[key]
+            rows = self._rows("SELECT fold, state FROM threads WHERE repo = ? AND number = ?", *key)
+            return self._state(key, *rows[0]) if rows else Thread(key)
+
+    def _state(self, key: Key, made_by: int, state: str) -> Thread:
+        return THREAD.decode(state) if made_by == FOLD else fold.fold(key, self.entries(key))
+
+    def threads(self, repo: int, standing: Standing = "open", limit: int = -1) -> list[Thread]:
+        """The most recently active first."""
+        query = "SELECT number, fold, state FROM threads WHERE repo = ? AND standing = ? ORDER BY updated DESC LIMIT ?"
+        return [self._state(Key(repo, number), *rest) for number, *rest in self._rows(query, repo, standing, limit)]
+
+    def count(self, repo: int, standing: Standing) -> int:
+        return int(self._rows("SELECT count(*) FROM threads WHERE repo = ? AND standing = ?", repo, standing)[0][0])
+
+    def owner(self, repo: int, number: int) -> Key:
+        """The thread that an issue or pull request belongs to."""
+        with self._lock:
+            for key, changed in self._changed.items():
+                if key.repo == repo and number in changed.pulls:
+                    return key
+            rows = self._rows("SELECT thread FROM pulls WHERE repo = ? AND number = ?", repo, number)
+        return Key(repo, rows[0][0] if rows else number)
+
+    def machine(self) -> Machine:
+        query = "SELECT id, data FROM events WHERE repo = ? AND number = ? AND id > ? ORDER BY id"
+        with self._lock:
+            for position, data in self._rows(query, *MACHINE, self._machine_at):
+                self._machine.apply(self._decode(data))
+                self._machine_at = position
+            return self._machine
+
+    def seen(self, source: str) -> bool:
+        return bool(self._rows("SELECT 1 FROM events WHERE source = ?", source))
+
+    def position(self) -> int:
+        return int(self._rows("SELECT coalesce(max(id), 0) FROM events")[0][0])
+
+    def changed_since(self, position: int) -> tuple[set[Key], int]:
+        """The streams that grew after a position in the log, and the position now."""
+        rows = self._rows("SELECT id, repo, number FROM events WHERE id > ? ORDER BY id", position)
+        return {Key(repo, number) for _, repo, number in rows}, rows[-1][0] if rows else position
+
+    def cursor(self, name: str, kind: type[T]) -> T | None:
+        rows = self._rows("SELECT data FROM cursors WHERE name = ?", name)
+        return msgspec.json.decode(rows[0][0], type=kind) if rows else None
+
+    def save_cursor(self, name: str, cursor: object) -> None:
+        with self.transaction():
+            self._db.execute("INSERT OR REPLACE INTO cursors VALUES (?,?)", (name, msgspec.json.encode(cursor).decode()))
+
+
+def _standing(state: Thread) -> Standing:
+    if state.live or state.ending or state.busy:
+        return "open"
+    if state.abandoned:
+        return "flagged"
+    return "archived" if state.enrolled else "unknown"
