@@ -1,0 +1,1 @@
+"""The demo, and the local stand-in for GitHub that it runs against."""

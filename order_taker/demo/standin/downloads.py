@@ -1,0 +1,64 @@
+"""Attachments and job logs: files that are fetched without a token."""
+
+import hmac
+import html
+import re
+import secrets
+import uuid
+from dataclasses import dataclass
+
+from .clock import Clock
+from .wire import Request, Response, not_found
+
+ASSETS = "/user-attachments/assets/"
+SIGNED = "/signed/"
+IMAGE = re.compile(r"""!\[[^\]]*\]\(([^)\s]+)[^)]*\)|<img\b[^>]*?\bsrc=["']([^"']+)["'][^>]*>""")
+
+
+@dataclass(frozen=True)
+class File:
+    data: bytes
+    content_type: str
+    private: bool
+
+
+class Downloads:
+    def __init__(self, url: str, clock: Clock) -> None:
+        self._url, self._clock = url, clock
+        self._key = secrets.token_bytes(16)
+        self.files: dict[str, File] = {}
+
+    def attach(self, file: File) -> str:
+        name = str(uuid.uuid4())
+        self.files[name] = file
+        return f"{self._url}{ASSETS}{name}"
+
+    def signed_url(self, name: str, seconds: int) -> str:
+        return f"{self._url}{SIGNED}{name}?jwt={self._signature(name, str(self._clock.now() + seconds))}"
+
+    def body_html(self, body: str) -> str:
+        """Images become tags, with attachments signed for five minutes. No other Markdown is rendered."""
+        parts, end = [], 0
+        for image in IMAGE.finditer(body):
+            source = image[1] or image[2]
+            if (name := source.removeprefix(self._url + ASSETS)) in self.files:
+                source = self.signed_url(name, 300)
+            parts += [html.escape(body[end : image.start()]), f'<img src="{html.escape(source)}">']
+            end = image.end()
+        return f'<p dir="auto">{"".join(parts)}{html.escape(body[end:])}</p>'
+
+    def serve(self, request: Request) -> Response:
+        name = request.path.rpartition("/")[2]
+        file = self.files.get(name)
+        if request.path.startswith(SIGNED):
+            jwt = request.query.get("jwt", "")
+            expiry = jwt.partition(".")[0]
+            allowed = jwt == self._signature(name, expiry) and self._clock.now() < int(expiry)
+        else:
+            allowed = file is not None and not file.private
+        if file is None or not allowed:
+            raise not_found()
+        return Response(200, file.data, {"Content-Type": file.content_type})
+
+    def _signature(self, name: str, expiry: str) -> str:
+        return f"{expiry}.{hmac.digest(self._key, f'{name} {expiry}'.encode(), 'sha256').hex()}"

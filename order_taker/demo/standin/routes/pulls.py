@@ -1,0 +1,91 @@
+"""Pull requests."""
+
+from functools import lru_cache
+
+from ..git import Bare
+from ..model import Pull
+from ..routing import Call, route
+from ..wire import Response, invalid
+from .issues import amend, in_state
+
+
+@lru_cache(maxsize=1024)
+def _size(git: Bare, base: str, head: str) -> dict[str, int]:
+    rows = [row.split("\t") for row in git.run("diff", "--numstat", f"{base}...{head}").splitlines()]
+    return {
+        "commits": int(git.run("rev-list", "--count", f"{base}..{head}")),
+        "changed_files": len(rows),
+        "additions": sum(int(row[0]) for row in rows if row[0] != "-"),
+        "deletions": sum(int(row[1]) for row in rows if row[1] != "-"),
+    }
+
+
+def _detailed(call: Call, pull: Pull, status: int = 200) -> Response:
+    git = pull.repo.git
+    mergeable = git.merged_tree(pull.base_sha, pull.head_sha) is not None if pull.state == "open" else None
+    payload = call.show.pull(
+        pull,
+        user=call.show.user(pull.user or call.site.ghost),
+        merged=pull.merged,
+        merged_by=pull.merged_by and call.show.user(pull.merged_by),
+        mergeable=mergeable,
+        mergeable_state={True: "clean", False: "dirty", None: "unknown"}[mergeable],
+        maintainer_can_modify=False,
+        comments=len(pull.comments),
+        review_comments=sum(map(call.sees, pull.inline)),
+        **_size(git, pull.base_sha, pull.head_sha),
+    )
+    return Response.of(payload, status)
+
+
+@route("GET", "~/pulls")
+def pulls(call: Call) -> Response:
+    # GitHub ignores a `head` that lacks its owner.
+    owner, colon, branch = call.query.get("head", "").partition(":")
+    wanted = (
+        pull
+        for pull in call.repo.pulls
+        if in_state(call, pull)
+        and call.query.get("base") in (None, pull.base)
+        and (not colon or (owner.lower(), branch) == (pull.source.owner.login.lower(), pull.head))
+    )
+    direction = "desc" if call.query.get("sort", "created") == "created" else "asc"
+    return call.page(call.listed(wanted, direction=direction), call.show.pull)
+
+
+@route("POST", "~/pulls")
+def create(call: Call) -> Response:
+    owner, _, head = call.need("head", str).rpartition(":")
+    source = call.site.names.get(f"{owner}/{call.repo.name}".lower()) if owner else call.repo
+    if source is None:
+        raise invalid("PullRequest", "No such branch", "head", "invalid")
+    title = call.need("title", str)
+    if not title.strip():
+        raise invalid("PullRequest", "Title cannot be blank", "title", "missing_field")
+    if len(title) > 256:
+        raise invalid("PullRequest", "title is too long (maximum is 256 characters)", "title")
+    base, draft = call.need("base", str), bool(call.body.get("draft"))
+    pull = call.site.open_pull(
+        call.repo, head, title, call.description(), base=base, fork=source, draft=draft, by=call.user
+    )
+    return _detailed(call, pull, 201)
+
+
+@route("GET", "~/pulls/{number}")
+def pull(call: Call) -> Response:
+    if call.request.headers.get("accept", "").endswith(".diff"):
+        return Response(200, call.site.diff(call.pull()).encode(), {"Content-Type": "application/vnd.github.diff"})
+    return _detailed(call, call.pull())
+
+
+@route("PATCH", "~/pulls/{number}")
+def update(call: Call) -> Response:
+    pull = call.pull()
+    if pull.merged and call.body.get("state") == "open":
+        raise invalid("PullRequest", "state cannot be changed. The pull request has been merged.", "state")
+    if "base" in call.body and not call.repo.git.tip(call.need("base", str)):
+        raise invalid("PullRequest", "Proposed base branch was not found", "base", "invalid")
+    amend(call, pull)
+    pull.base = call.body.get("base", pull.base)
+    call.site.sync(call.repo)
+    return _detailed(call, pull)
