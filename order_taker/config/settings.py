@@ -42,6 +42,7 @@ class Settings(Section, frozen=True, kw_only=True):
         Literal["authorized", "everyone"], about("Whose earlier comments a newly enrolled thread is given.")
     ] = "authorized"
     run_timeout_seconds: Annotated[Seconds, about("How long one agent run may take, not counting sleep.")] = 3600
+    stall_timeout_seconds: Annotated[Seconds, about("How long an agent may be silent with no tool running.")] = 300
     max_runs_per_hour: Annotated[Count, about("Agent runs for one thread in an hour.")] = 30
 
 

@@ -34,14 +34,14 @@ class Entry(Struct, frozen=True):
 
 
 class Enrolled(Event, frozen=True, tag="enrolled"):
-    title: str
-    url: str
     since: int
     pull: Pull | None = None
 
 
 class HistoryRead(Event, frozen=True, tag="history_read"):
     messages: tuple[Message, ...] = ()
+    title: str = ""
+    url: str = ""
 
 
 class AgentChosen(Event, frozen=True, tag="agent_chosen"):
@@ -202,6 +202,9 @@ class WriteRefused(Event, frozen=True, tag="write_refused"):
 class WriteAbandoned(Event, frozen=True, tag="write_abandoned"):
     write: int
     reason: str
+
+
+WriteOutcome = WriteDone | WriteRefused | WriteAbandoned
 
 
 # The machine's own stream.

@@ -32,10 +32,9 @@ def _people(thread: Thread, event: e.Event, at: float) -> None:
     match event:
         case e.Enrolled():
             thread.enrolled, thread.live, thread.since = True, True, event.since
-            thread.title, thread.url = event.title, event.url
             thread.pull, thread.is_pull = event.pull, event.pull is not None
         case e.HistoryRead():
-            thread.has_history = True
+            thread.has_history, thread.title, thread.url = True, event.title, event.url
         case e.AgentChosen():
             thread.agent = event.agent
         case e.MessageAccepted():
@@ -47,10 +46,10 @@ def _people(thread: Thread, event: e.Event, at: float) -> None:
         case e.Revived():
             thread.live, thread.since = True, event.since
         case e.CleanupRequested():
-            thread.inbox, thread.unheard = [], []
+            thread.live, thread.inbox, thread.unheard = False, [], []
             if thread.run:
                 thread.run.messages = []
-            _end(thread)
+            _end_round(thread)
         case e.Closed():
             _close(thread, event)
         case e.Reopened():
@@ -62,14 +61,15 @@ def _close(thread: Thread, event: e.Closed) -> None:
     is_pull = thread.pull is not None and event.number == thread.pull.number
     merged = is_pull and event.how == "merged"
     thread.merged = thread.merged or merged
-    ends_it = thread.live and (is_pull or event.number == thread.number) and event.at >= thread.since
-    if ends_it or (merged and thread.retired):
-        _end(thread, stays_live=thread.live and not ends_it)
+    if thread.live and (is_pull or event.number == thread.number) and event.at >= thread.since:
+        thread.live = False
+        _end_round(thread)
+    elif is_pull and (thread.workspace or (merged and thread.retired)):
+        _end_round(thread)
 
 
-def _end(thread: Thread, stays_live: bool = False) -> None:
-    thread.live, thread.approved = stays_live, thread.approved and stays_live
-    thread.ending = thread.ending or thread.version
+def _end_round(thread: Thread) -> None:
+    thread.approved, thread.ending = False, thread.ending or thread.version
     _hear_a_person(thread)
 
 
@@ -93,11 +93,15 @@ def _runs(thread: Thread, event: e.Event, at: float) -> None:
             thread.session = event.session or thread.session
             thread.totals = event.totals or thread.totals
             thread.prose = "" if event.verdict or thread.run.stage != "work" else event.text
-            thread.trouble = "" if event.status == "succeeded" else f"the last run ended: {event.status}"
+            thread.trouble = (
+                "" if event.status == "succeeded" else f"the last run ended: {event.status.replace('_', ' ')}"
+            )
             thread.run, thread.workspace_fresh = None, False
         case e.AgentPrompted():
             thread.nudges.append(event.prompt)
-            _enqueue(thread, Message(f"host:{thread.version}", "host", thread.place, event.detail, title=event.prompt), at)
+            _enqueue(
+                thread, Message(f"host:{thread.version}", "host", thread.place, event.detail, title=event.prompt), at
+            )
         case e.SessionLost():
             thread.session, thread.totals = "", Usage()
             thread.inbox, thread.unheard = thread.unheard + thread.inbox, []
@@ -125,7 +129,7 @@ def _start_run(thread: Thread, event: e.RunStarted, at: float) -> None:
 def _workspace(thread: Thread, event: e.Event) -> None:
     match event:
         case e.WorkspaceOpened():
-            if not thread.workspace and not thread.open_pull:
+            if thread.pull and thread.pull.head != event.workspace.branch:
                 thread.pull, thread.merged = None, False
             thread.workspace, thread.workspace_fresh, thread.retired = event.workspace, True, None
             thread.rounds = max(thread.rounds, event.workspace.round)

@@ -103,23 +103,33 @@ def _wake(thread: Thread, note: Note, door: Door, backstory: Backstory | None) -
     if not backstory:
         raise Declined("its issue could not be read")
     subject = backstory.subject
-    history = read_history(backstory, door)
-    events: list[e.Event] = [e.Enrolled(subject.opening.title, subject.opening.url, note.at, subject.pull), history]
+    history = e.HistoryRead(tuple(_history(backstory.notes, door)), subject.opening.title, subject.opening.url)
+    events: list[e.Event] = [e.Enrolled(note.at, subject.pull), history]
     for opening in history.messages[:1]:
-        if opening.kind in ("issue", "pull") and opening.trusted and (agent := chosen_agent(opening.title, opening.text)):
+        if (
+            opening.kind in ("issue", "pull")
+            and opening.trusted
+            and (agent := chosen_agent(opening.title, opening.text))
+        ):
             events.append(e.AgentChosen(agent))
     if subject.closed_at and subject.closed_at < note.at:
         events.append(e.Closed(subject.number, subject.closed_at, "merged" if subject.merged else "closed"))
     return events
 
 
-def read_history(backstory: Backstory, door: Door) -> e.HistoryRead:
-    """History is context: no word in it is acted on."""
-    return e.HistoryRead(tuple(_history(sorted(backstory.notes, key=lambda note: (note.at, note.id)), door)))
+def catch_up(thread: Thread, backstory: Backstory | None, door: Door) -> list[e.Event]:
+    """A thread taken over from the Ruby tool is enrolled before its history is read."""
+    if not thread.enrolled or thread.has_history:
+        return []
+    if not backstory:
+        return [e.HistoryRead()]
+    opening = backstory.subject.opening
+    return [e.HistoryRead(tuple(_history(backstory.notes, door)), opening.title, opening.url)]
 
 
 def _history(notes: list[Note], door: Door) -> Iterable[Message]:
-    for note in sorted(notes, key=lambda note: note.kind not in ("issue", "pull")):
+    """History is context: no word in it is acted on."""
+    for note in sorted(notes, key=lambda note: (note.kind not in ("issue", "pull"), note.at, note.id)):
         opening = note.kind in ("issue", "pull")
         stranger = note.author.id not in door.authorized
         tampered = bool(note.unchecked) or any(editor.id not in door.authorized for editor in note.editors)

@@ -4,8 +4,11 @@ import hashlib
 import re
 from typing import NamedTuple
 
+from order_taker.core import events as e
+from order_taker.core.activity import Note
 from order_taker.core.splitting import fenced_lines
-from order_taker.core.thread import Outgoing
+from order_taker.core.thread import Thread
+from order_taker.core.values import Deletion
 
 MARKER = re.compile(r"<!-- order_taker:((\d{1,12})-(\d{1,12})-\d+)-([0-9a-f]{8}) -->\r?\n")
 LOOKALIKE = re.compile(r"(<!--\s{0,20}order_)(taker)", re.IGNORECASE)
@@ -21,9 +24,9 @@ class Marker(NamedTuple):
     intact: bool
 
 
-def marker_id(number: int, item: Outgoing) -> str:
+def marker_id(number: int, write: int, queued: float) -> str:
     """The time keeps ids apart when a store is thrown away and begun again."""
-    return f"{number}-{item.id}-{int(item.queued)}"
+    return f"{number}-{write}-{int(queued)}"
 
 
 def seal(text: str, marker: str) -> str:
@@ -35,6 +38,18 @@ def read_marker(body: str) -> Marker | None:
     """Only the very first line counts: a quoted reply copies the marker too."""
     found = MARKER.match(body)
     return found and Marker(found[1], int(found[2]), int(found[3]), found[4] == _digest(body[found.end() :]))
+
+
+def repeated(note: Note, thread: Thread, entries: list[e.Entry]) -> list[e.Event]:
+    """If GitHub lagged for longer than the outbox searched, a comment was posted twice. The later copy goes."""
+    marker = read_marker(note.body)
+    if not (marker and marker.intact and marker.number == thread.number and 0 < marker.write <= len(entries)):
+        return []
+    if marker.id != marker_id(thread.number, marker.write, entries[marker.write - 1].at):
+        return []
+    done = (entry.event for entry in entries if isinstance(entry.event, e.WriteDone))
+    copies = [event.github_id for event in done if event.write == marker.write and event.github_id != note.id]
+    return [e.WriteQueued(Deletion(note.place, max(note.id, copy))) for copy in copies]
 
 
 def disarm(text: str, word: str) -> str:

@@ -18,6 +18,7 @@ GAVE_UP = "_The agent could not finish, so nothing was pushed. Reply to tell it 
 NO_VERDICT = "_The agent did not say whether it is done, so nothing was pushed. Reply to carry on._"
 NOT_PUSHED_YET = "_Newer comments go to the agent before anything is pushed._"
 FORK = "it comes from a fork, where I cannot push"
+OWN_BASE = "its head is the base branch, to which I never push"
 BRANCH_KEEPS_MOVING = "The branch moved on the origin before each attempt to push."
 
 
@@ -99,7 +100,9 @@ def run_failed(agent: Agent, ended: e.RunEnded, settings: Settings) -> str:
         case "stalled":
             return f"⚠️ {name} kept falling silent and could not finish. Check the machine's network. {RETRY}"
         case "died":
-            return paragraphs(f"⚠️ {name}'s run failed: its process was lost before it ended.", block(ended.error), RETRY)
+            return paragraphs(
+                f"⚠️ {name}'s run failed: its process was lost before it ended.", block(ended.error), RETRY
+            )
         case "logged_out":
             return f"⚠️ {name} could not sign in. Run {code(LOGIN_COMMANDS[agent])} on the machine. Then reply."
     return paragraphs(f"⚠️ {name}'s run failed.", block(ended.error), RETRY)

@@ -1,6 +1,7 @@
 """What an outcome leads to. The outcome and its consequences are appended together, so neither is lost alone."""
 
 from order_taker.config import Repo
+from order_taker.core import actions as a
 from order_taker.core import events as e
 from order_taker.core import messages
 from order_taker.core.speech import answer, propose, release_draft, say
@@ -15,6 +16,18 @@ MAX_NUDGES = {"stalled": 2, "died": 3, "verdict": 1, "conflict": 2, "branch_move
 def conclude(thread: Thread, settings: Repo, outcome: e.Event) -> list[e.Event]:
     """The events to append for an outcome, given the thread as it was just before."""
     return [outcome, *_consequences(thread, settings, outcome)]
+
+
+def failure_of(action: a.HostAction, cause: str) -> e.Event:
+    """The outcome of an action that could not be carried out."""
+    match action:
+        case a.AttendRun():
+            return e.RunEnded(action.run, "failed", heard=False, error=cause)
+        case a.OpenWorkspace():
+            return e.StepFailed("workspace", cause)
+        case a.CleanUp():
+            return e.StepFailed("cleanup", cause)
+    return e.StepFailed("publish", cause)
 
 
 def _consequences(thread: Thread, settings: Repo, outcome: e.Event) -> list[e.Event]:

@@ -18,7 +18,7 @@ MAX_PROMPT = 400_000
 
 def decide(thread: Thread, settings: Repo, now: float) -> list[a.Action]:
     step = next_step(thread, settings, now)
-    return [*([step] if step else []), *next_writes(thread, now)]
+    return [*next_writes(thread, now), *([step] if step else [])]
 
 
 def next_step(thread: Thread, settings: Repo, now: float) -> a.Action | None:

@@ -128,5 +128,23 @@ class Thread(Struct, omit_defaults=True):
         """Whether it is the daemon's turn."""
         return bool(self.run or self.outbox) or (not self.halted and bool(self.inbox or self.draft or self.ending))
 
+    @property
+    def needs_you(self) -> bool:
+        return self.halted or (self.live and not (self.run or self.inbox or self.draft or self.ending))
+
+    @property
+    def activity(self) -> str:
+        if self.run:
+            return f"running ({self.run.stage})"
+        if self.needs_you:
+            return f"waiting for you: {self.trouble}" if self.trouble else "waiting for you"
+        steps = (
+            (self.ending, "cleaning up"),
+            (self.inbox, "queued"),
+            (self.draft, "publishing"),
+            (self.outbox, "posting"),
+        )
+        return next((word for owed, word in steps if owed), "")
+
     def outgoing(self, write: int) -> Outgoing | None:
         return next((item for item in self.outbox if item.id == write), None)

@@ -20,7 +20,9 @@ def transcript(entries: Iterable[e.Entry], new: list[Message]) -> tuple[list[Mes
                 accepted[message.id] = message
             case e.RunStarted(messages=given):
                 told |= {key: accepted[key] for key in given if key in accepted}
-            case e.RunEnded(status="succeeded") as ended if text := ended.verdict.reply if ended.verdict else ended.text:
+            case e.RunEnded(status="succeeded") as ended if (
+                text := ended.verdict.reply if ended.verdict else ended.text
+            ):
                 told[ended.run] = Message(ended.run, "reply", Place(0), text)
     fresh = {message.id for message in new}
     history = [message for message in [*earlier, *told.values()] if message.id not in fresh]

@@ -1,6 +1,6 @@
 """The nouns that events are made of. They are stored for good: add fields with defaults, and rename none."""
 
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -56,7 +56,6 @@ class Pull(Value, frozen=True):
     base: str
     author: str = ""
     fork: bool = False
-    ours: bool = False
 
 
 class Workspace(Value, frozen=True):
@@ -98,8 +97,15 @@ RunStatus = Literal[
 class Write(Value, frozen=True, tag_field="kind"):
     """Something for the outbox to do on GitHub."""
 
+    # What people wait for goes ahead of every other write.
+    urgent: ClassVar[bool] = False
+    # Sending it twice would make two of something.
+    creates: ClassVar[bool] = False
+
 
 class Comment(Write, frozen=True, tag="comment"):
+    urgent = creates = True
+
     place: Place
     text: str
     # A later part of a long text, which must not overtake the part before it.
@@ -107,6 +113,8 @@ class Comment(Write, frozen=True, tag="comment"):
 
 
 class PullRequest(Write, frozen=True, tag="pull_request"):
+    urgent = creates = True
+
     head: str
     base: str
     title: str

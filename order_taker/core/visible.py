@@ -43,7 +43,8 @@ WROTE = re.compile(r"On\s(?=.*[\d@]).{1,300}\swrote:", re.DOTALL)
 # Mail programs in other languages still name the sender, which GitHub may have starred out.
 SENDER = re.compile(r".{0,300}(?:@github\.com|\*\*\*@\*\*\*\.\*\*\*)>?[^\n]{0,40}:", re.DOTALL)
 FORWARDED = re.compile(
-    r"-{2,} ?Original Message ?-{2,}|(?:_{10,}\n)?\**From:.+\n\**(?:Sent|Date):|(?:[—-]+ ?\n)?Reply to this email directly",
+    r"-{2,} ?Original Message ?-{2,}|(?:_{10,}\n)?\**From:.+\n\**(?:Sent|Date):"
+    r"|(?:[—-]+ ?\n)?Reply to this email directly",
     re.IGNORECASE,
 )
 

@@ -48,7 +48,9 @@ class Store:
             self._db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
             self._open()
         except (OSError, sqlite3.DatabaseError) as error:
-            raise Problem(f"Cannot open {path}: {error}. Check the disk, or move the file aside to start anew.") from None
+            raise Problem(
+                f"Cannot open {path}: {error}. Check the disk, or move the file aside to start anew."
+            ) from None
 
     def _open(self) -> None:
         found = schema.format_of(self._db, self._path)
@@ -191,7 +193,9 @@ class Store:
 
     def save_cursor(self, name: str, cursor: object) -> None:
         with self.transaction():
-            self._db.execute("INSERT OR REPLACE INTO cursors VALUES (?,?)", (name, msgspec.json.encode(cursor).decode()))
+            self._db.execute(
+                "INSERT OR REPLACE INTO cursors VALUES (?,?)", (name, msgspec.json.encode(cursor).decode())
+            )
 
 
 def _standing(state: Thread) -> Standing:

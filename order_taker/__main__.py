@@ -1,0 +1,3 @@
+from order_taker.cli import main
+
+main()

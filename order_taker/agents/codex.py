@@ -1,0 +1,152 @@
+"""Codex."""
+
+import json
+import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from order_taker.agents.base import Cli, Json, Step, Stream, Turn, partition, since
+from order_taker.core.values import RunStatus, Usage
+
+# Saved allow rules escape the sandbox, and `notify`, hooks and MCP servers run outside it.
+READ_ONLY = [
+    *("-s", "read-only", "-c", 'approval_policy="never"', "--ignore-rules"),
+    *("-c", "notify=[]", "-c", "features.hooks=false"),
+]
+BYPASS = "--dangerously-bypass-approvals-and-sandbox"
+# The stage decides these. A user's own would override it, or make Codex refuse the repeat.
+OURS = {
+    **dict.fromkeys(
+        (BYPASS, "--yolo", "--full-auto", "--approve-for-me", "--not-so-yolo", "--ignore-rules", "--json"), 0
+    ),
+    **dict.fromkeys(("-s", "--sandbox", "-a", "--ask-for-approval", "-C", "--cd"), 1),
+}
+WIDENING = {"--dangerously-bypass-hook-trust": 0, "--worktree": 0, "-o": 1, "--output-last-message": 1}
+# A resumed session falls back to the default model, and compacts its history, unless these are repeated.
+MODEL = dict.fromkeys(("-m", "--model", "-p", "--profile", "-c", "--config"), 1)
+
+SKILL = re.compile(r"\$([A-Za-z][\w:-]{0,63})", re.ASCII)
+# One argument may be 128 KiB on Linux.
+MAX_SKILLS = 1000
+
+TOOLS = ("command_execution", "mcp_tool_call", "web_search", "file_change", "collab_tool_call")
+SESSION_LOST = re.compile(r"no rollout found for thread id|rollout .* is empty")
+LOGGED_OUT = re.compile(r"\b401\b|Missing environment variable|codex login|(?:log|sign) in again|refresh token")
+RESET = re.compile(r"try again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)", re.IGNORECASE)
+
+
+class Codex(Cli):
+    install = "npm install -g @openai/codex"
+    minimum_version = (0, 177, 0)
+
+    def argv(self, turn: Turn, directory: Path) -> list[str]:
+        schema = directory / "schema.json"
+        if turn.schema:
+            schema.write_text(json.dumps(turn.schema))
+        own = _own_settings(turn)
+        # Permissions are inherited on resume, and without -C so is the directory: both are given every time.
+        return [
+            *("codex", "exec"),
+            *partition(turn.args, OURS | WIDENING if turn.read_only else OURS)[1],
+            "--json",
+            *(["--output-schema", str(schema)] if turn.schema else []),
+            *(READ_ONLY + _servers_off(own) if turn.read_only else [BYPASS]),
+            *_skills_off(own, turn.prompt),
+            *("-C", str(turn.cwd)),
+            *(["resume", turn.session] if turn.session else []),
+            "-",
+        ]
+
+    def stdin(self, turn: Turn) -> bytes:
+        return turn.prompt.encode()
+
+    def interactive(self, session: str, cwd: Path, args: list[str]) -> list[str]:
+        # Without --no-daemon, a background server keeps the session locked for a minute after quitting.
+        return ["codex", "resume", *partition(args, MODEL)[0], "--no-daemon", "-C", str(cwd), session]
+
+    def stream(self) -> Stream:
+        return CodexStream()
+
+
+def _own_settings(turn: Turn) -> Json:
+    home = Path(turn.env.get("CODEX_HOME") or Path(turn.env.get("HOME", ""), ".codex"))
+    # A file that cannot be read is for Codex to complain about.
+    with suppress(OSError, ValueError):
+        return tomllib.loads((home / "config.toml").read_text(encoding="utf-8"))
+    return {}
+
+
+def _servers_off(own: Json) -> list[str]:
+    """There is no switch for all of them, and naming one that is not set up is fatal."""
+    return [word for name in own.get("mcp_servers", {}) for word in ("-c", f"mcp_servers.{name}.enabled=false")]
+
+
+def _skills_off(own: Json, prompt: str) -> list[str]:
+    """`$name` in a prompt loads that skill, even from a code block, unless the skill is turned off by name."""
+    named = [{"name": name, "enabled": False} for name in dict.fromkeys(SKILL.findall(prompt))][:MAX_SKILLS]
+    tables = [
+        ",".join(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in entry.items())
+        for entry in [*own.get("skills", {}).get("config", []), *named]
+    ]
+    return ["-c", f"skills.config=[{','.join(f'{{{table}}}' for table in tables)}]"] if named else []
+
+
+class CodexStream(Stream):
+    def _read(self, event: Json) -> Iterator[Step]:
+        match event:
+            case {"type": "thread.started", "thread_id": str(session)}:
+                self.session = session
+            case {"type": "item.started", "item": {"type": kind} as item} if kind in TOOLS:
+                self.heard = True
+                self.tools.add(item.get("id", ""))
+                yield Step("does", item.get("command") or item.get("query") or kind.replace("_", " "))
+            case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
+                self.heard, self.text, self.structured = True, text, None
+                with suppress(ValueError):
+                    self.structured = json.loads(text)
+                yield Step("says", self.structured.get("reply", text) if isinstance(self.structured, dict) else text)
+            case {"type": "item.completed", "item": {"type": kind} as item} if kind in TOOLS:
+                self.tools.discard(item.get("id", ""))
+                yield Step("gets", item.get("aggregated_output") or "")
+            case {"type": "turn.completed"}:
+                self.heard = self.finished = self.succeeded = True
+                self.error = ""
+                self.totals = Usage(event["usage"]["input_tokens"], event["usage"]["output_tokens"])
+            case {"type": "error", "message": str(message)}:
+                # These report retries too; only `turn.failed` is final.
+                self.error = message
+            case {"type": "turn.failed"}:
+                self.heard = self.finished = True
+                self.error = event["error"]["message"]
+                self.resets_at = reset_time(self.error, datetime.now())
+                yield Step("fails", self.error)
+
+    def failure(self, stderr: str) -> RunStatus:
+        if SESSION_LOST.search(stderr):
+            return "session_lost"
+        if "hit your usage limit" in self.error:
+            return "usage_limit"
+        return "logged_out" if LOGGED_OUT.search(self.error) else "failed"
+
+    def share(self, before: Usage) -> Usage:
+        if not self.totals:
+            return Usage()
+        return Usage(
+            int(since(self.totals.input_tokens, before.input_tokens)),
+            int(since(self.totals.output_tokens, before.output_tokens)),
+        )
+
+
+def reset_time(message: str, now: datetime) -> float:
+    """Codex gives the reset only in prose, in local time, and without a date when it is today's."""
+    if not (found := RESET.search(message)):
+        return 0
+    day, year, clock = found.groups()
+    if day:
+        return datetime.strptime(f"{day} {year} {clock}", "%b %d %Y %I:%M %p").timestamp()
+    reset = datetime.combine(now.date(), datetime.strptime(clock, "%I:%M %p").time())
+    # The time is cut to the minute, so one just past is today's.
+    return (reset if reset > now - timedelta(minutes=5) else reset + timedelta(days=1)).timestamp()

@@ -1,0 +1,95 @@
+"""Builds a run's prompt from the text files in `prompts/`."""
+
+import hashlib
+import json
+from pathlib import Path
+from string import Template
+
+from msgspec import Struct
+
+from order_taker.core.thread import Run, Thread
+from order_taker.core.values import Message
+
+PROMPTS = Path(__file__).with_name("prompts")
+KINDS = {"pull": "pull request", "inline": "inline review comment", "terminal": "comment", "reply": "your own reply"}
+
+
+class Seed(Struct, frozen=True):
+    """What a new session needs to know."""
+
+    repo: str
+    history: list[Message]
+    left_out: int = 0
+    commits: str = ""
+    diff: str = ""
+
+
+def prompt(thread: Thread, run: Run, seed: Seed | None, read_only: bool) -> str:
+    """The stage's instructions go in every prompt, because both programs freeze a system prompt at the first run."""
+    quote = Quoter(f"{thread.key.slug}/{run.id}/{run.started}")
+    said = [quote.message(message) for message in run.messages if message.kind != "host"]
+    told = [
+        text(message.title, detail=quote("output", message.text, untrusted=True))
+        for message in run.messages
+        if message.kind == "host"
+    ]
+    parts = [
+        *(_introduction(thread, seed, quote) if seed else []),
+        *([text("new", tag=quote.tag), *said] if said else []),
+        *told,
+        _instructions(thread, run, read_only),
+    ]
+    return "\n\n".join(parts)
+
+
+def text(name: str, /, **values: object) -> str:
+    return Template((PROMPTS / f"{name}.md").read_text(encoding="utf-8")).substitute(values).strip()
+
+
+def _introduction(thread: Thread, seed: Seed, quote: "Quoter") -> list[str]:
+    kind = "pull request" if thread.is_pull else "issue"
+    parts = [text("introduction", repo=seed.repo, kind=kind, number=thread.number)]
+    if seed.commits:
+        parts.append(quote("latest commits in this checkout", seed.commits))
+    if seed.history:
+        parts += [text("history"), *map(quote.message, seed.history)]
+    if seed.left_out:
+        parts.append(text("history_cut", count=seed.left_out))
+    if seed.diff:
+        parts.append(quote("the pull request's diff", seed.diff, untrusted=True))
+    return parts
+
+
+def _instructions(thread: Thread, run: Run, read_only: bool) -> str:
+    if run.stage == "plan" or not thread.workspace:
+        return text("plan", access=text("read_only" if read_only else "full_access"))
+    reply = text("reply_on_pull" if thread.pull else "reply_as_pull")
+    return text("work", branch=thread.workspace.local_branch, base=thread.workspace.base, reply=reply)
+
+
+class Quoter:
+    """Wraps other people's text in a tag whose name they could not know, so that it cannot close its own quotation."""
+
+    def __init__(self, salt: str) -> None:
+        self.tag = f"quoted-{hashlib.sha256(salt.encode()).hexdigest()[:8]}"
+
+    def __call__(self, what: str, body: str, untrusted: bool = False, **about: object) -> str:
+        given = {"what": what, **about, "untrusted": untrusted}
+        attributes = " ".join(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in given.items() if value)
+        return f"<{self.tag} {attributes}>\n{body}\n</{self.tag}>"
+
+    def message(self, message: Message) -> str:
+        parts = [
+            f"Title: {message.title}" if message.title else "",
+            self("the code it is about", message.hunk) if message.hunk else "",
+            message.text,
+        ]
+        return self(
+            KINDS.get(message.kind, message.kind),
+            "\n\n".join(part for part in parts if part),
+            untrusted=not message.trusted,
+            author=message.author,
+            on=message.place.number and f"#{message.place.number}",
+            file=message.path,
+            line=message.line,
+        )

@@ -1,0 +1,93 @@
+"""Commands that say what is going on."""
+
+from datetime import UTC, datetime
+
+import click
+
+from order_taker.cli.output import json_option, paint, show, show_json
+from order_taker.core import events as e
+from order_taker.core.messages import duration
+from order_taker.views import status as view
+from order_taker.views.desk import Desk
+from order_taker.views.text import one_line
+from order_taker.views.timeline import is_routine, timeline
+
+PREVIEW_LINES = 6
+
+
+@click.command()
+@json_option
+@click.option("--all", "everything", is_flag=True, help="List every thread, not only the recent ones.")
+def status(as_json: bool, everything: bool) -> None:
+    """Show the daemon, each repo and its threads."""
+    state = view.status(Desk(), everything)
+    if as_json:
+        show_json(state)
+        return
+    daemon = state.daemon
+    if daemon.alive:
+        show(
+            f"The daemon is running (process {daemon.pid}){f', as {daemon.account}' if daemon.account else ''}.",
+            fg="green",
+        )
+    else:
+        show("The daemon is not running. Start it with `order_taker run`.", fg="yellow")
+    for problem in daemon.problems:
+        show(f"! {problem}", fg="red")
+    for repo in state.repos:
+        _show_repo(repo)
+
+
+def _show_repo(repo: view.RepoStatus) -> None:
+    age = datetime.now(UTC) - datetime.fromisoformat(repo.last_poll_at) if repo.last_poll_at else None
+    polled = "not polled yet" if age is None else f"polled {duration(max(0, age.total_seconds()))} ago"
+    click.echo(f"\n{paint(repo.name, bold=True)}  {paint(polled, dim=True)}")
+    if repo.problem:
+        show(f"! {repo.problem}", indent=2, fg="red")
+    rows = [_row(thread) for thread in repo.threads]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for thread, row in zip(repo.threads, rows, strict=True):
+        line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True) if width)
+        show(line.rstrip(), indent=2, dim=thread.phase == "archived")
+        for write in thread.abandoned_writes:
+            show(f"! A write was abandoned. {write.reason}", indent=4, fg="red")
+            show(f"{one_line(write.text, 300)}\n`order_taker log {thread.ref}` has its whole text.", indent=6)
+    if repo.threads_not_shown:
+        show(f"{repo.threads_not_shown} older; --all lists them.", indent=2, dim=True)
+    elif not rows:
+        show("No threads yet.", indent=2, dim=True)
+
+
+def _row(thread: view.ThreadStatus) -> list[str]:
+    return [
+        f"#{thread.number}",
+        thread.agent or "",
+        thread.phase,
+        f"PR #{thread.pull_request}" if thread.pull_request else "",
+        thread.activity,
+        f"{thread.queued_comments} queued" if thread.queued_comments else "",
+        one_line(thread.title, 60),
+    ]
+
+
+@click.command()
+@click.argument("ref")
+@json_option
+def log(ref: str, as_json: bool) -> None:
+    """Show a thread's events, and why anything was declined."""
+    desk = Desk()
+    moments = timeline(desk.store.entries(desk.find(ref, enrolled=False).key))
+    if as_json:
+        show_json(moments)
+        return
+    for moment in moments:
+        if is_routine(moment):
+            continue
+        when = f"{datetime.fromisoformat(moment.at).astimezone():%b %d %H:%M:%S}" if moment.at else ""
+        click.echo(f"{paint(when, dim=True)}  {one_line(moment.summary, 500)}")
+        lines = [line for line in moment.text.split("\n") if line.strip()]
+        if isinstance(moment.event, e.WriteAbandoned):
+            show(moment.text, indent=19)
+        elif lines:
+            shown = [one_line(line) for line in lines[:PREVIEW_LINES]] + ["…"] * (len(lines) > PREVIEW_LINES)
+            show("\n".join(shown), indent=19, dim=True)

@@ -1,0 +1,153 @@
+"""Wires the loops together, and answers signals. It can be killed at any instant, so stopping is just exiting."""
+
+import os
+import shutil
+import signal
+import sys
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import NoReturn
+
+import msgspec
+import structlog
+
+from order_taker import __version__, config, janitor
+from order_taker.agents import CLIS
+from order_taker.context import Context
+from order_taker.errors import Problem
+from order_taker.github.client import Client
+from order_taker.github.credentials import api_url, sign_in
+from order_taker.github.errors import BadCredentials, Outage, Refused
+from order_taker.github.limits import Limits
+from order_taker.host import presence
+from order_taker.host.files import write_atomically
+from order_taker.logs import configure_logs
+from order_taker.loop import Loop, new_scheduler
+from order_taker.paths import Paths
+from order_taker.poller import Poller
+from order_taker.router import Outbox, Router
+from order_taker.store import Store
+
+HEARTBEAT_SECONDS = 1
+# A beat that is off by more than this means that the machine slept, or that its clock was set.
+JUMP_SECONDS = 10
+PRUNE_INTERVAL = 6 * 3600
+log = structlog.get_logger()
+
+
+def open_context(paths: Paths, environ: Mapping[str, str], clock: Callable[[], float] = time.time) -> Context:
+    settings = config.load(paths.config)
+    github = settings.file.github
+    client = Client(api_url(github, environ), sign_in(github, environ), Limits(clock))
+    paths.make_private()
+    return Context(settings, paths, Store(paths.store, clock), client, environ)
+
+
+def require_programs(context: Context) -> None:
+    path = context.environ.get("PATH")
+    if not shutil.which("git", path=path):
+        raise Problem("git is not on PATH. Install it.")
+    for agent in sorted({settings.default_agent for settings in context.config.repos.values()}):
+        if not shutil.which(agent, path=path):
+            raise Problem(f"{agent} is not on PATH. Install it with `{CLIS[agent].install}`, or change default_agent.")
+
+
+def run(paths: Paths) -> NoReturn:
+    signals: SimpleQueue[int] = SimpleQueue()
+    for number in (signal.SIGHUP, presence.WAKE):
+        signal.signal(number, lambda received, _: signals.put(received))
+    for number in (signal.SIGTERM, signal.SIGINT):
+        # Runs stay alive under their supervisors, for the next daemon to adopt.
+        signal.signal(number, lambda *_: os._exit(0))
+    context = open_context(paths, os.environ)
+    require_programs(context)
+    presence.claim(paths)
+    configure_logs(paths.log, context.redact, colors=sys.stderr.isatty() and not os.environ.get("NO_COLOR"))
+    try:
+        context.account()
+    except (BadCredentials, Refused) as error:
+        raise Problem(f"Could not sign in at {context.client.api_url}. {error}") from None
+    except Outage as outage:
+        # At login the network is often not up yet.
+        context.report("github", str(outage))
+    context.store.refresh()
+    log.info("started", version=__version__, account=context.health.account, repos=len(context.config.repos))
+    Daemon(context).serve(signals)
+
+
+class Daemon:
+    def __init__(self, context: Context) -> None:
+        self._context, self._scheduler = context, new_scheduler()
+        self._poller, outbox = Poller(context), Outbox(context)
+        router = Router(context, outbox)
+        self._polling = Loop(self._scheduler, "poller", self._poller.step)
+        self._routing = Loop(self._scheduler, "router", router.step)
+        self._sending = Loop(self._scheduler, "outbox", outbox.step)
+        self._pruning = Loop(self._scheduler, "janitor", self._prune)
+        context.store.on_change = router.wake = self._routing.wake
+        outbox.wake = self._sending.wake
+        self._config_stamp: object = None
+        self._written_health = b""
+
+    def serve(self, signals: SimpleQueue[int]) -> NoReturn:
+        self._config_stamp = self._stamp()
+        self._scheduler.start()
+        self._wake_all()
+        self._pruning.wake()
+        while True:
+            received, before = None, time.time()
+            with suppress(Empty):
+                received = signals.get(timeout=HEARTBEAT_SECONDS)
+            try:
+                self._beat(received, slept=abs(time.time() - before) > JUMP_SECONDS)
+            except Exception:
+                log.exception("a heartbeat failed")
+
+    def _beat(self, received: int | None, slept: bool) -> None:
+        stamp = self._stamp()
+        reload = received == signal.SIGHUP or stamp != self._config_stamp
+        if reload:
+            self._config_stamp = stamp
+            self._reload()
+        if reload or slept or received:
+            self._poller.hurry(reconcile=slept)
+            self._wake_all()
+        self._write_health()
+
+    def _wake_all(self) -> None:
+        for loop in (self._polling, self._routing, self._sending):
+            loop.wake()
+
+    def _stamp(self) -> object:
+        with suppress(OSError):
+            status = self._context.paths.config.stat()
+            return status.st_mtime_ns, status.st_size, status.st_ino
+        return None
+
+    def _reload(self) -> None:
+        context = self._context
+        try:
+            fresh = config.load(context.paths.config)
+            if fresh.file.github != context.config.file.github:
+                github, environ = fresh.file.github, context.environ
+                context.reconnect(Client(api_url(github, environ), sign_in(github, environ), context.client.limits))
+        except Problem as problem:
+            context.report("config", f"{problem} The last good config is still in use.")
+            return
+        context.config = fresh
+        context.report("config", "")
+        log.info("reloaded the config")
+
+    def _write_health(self) -> None:
+        health = self._context.health
+        health.quota = self._context.client.limits.remaining
+        if (content := msgspec.json.encode(health)) != self._written_health:
+            with suppress(OSError):
+                write_atomically(self._context.paths.health, content, durable=False)
+                self._written_health = content
+
+    def _prune(self) -> float:
+        janitor.prune_runs(self._context)
+        return PRUNE_INTERVAL

@@ -1,0 +1,25 @@
+"""Every GraphQL document that the product sends."""
+
+EDITORS = """
+query Editors($ids: [ID!]!) {
+  nodes(ids: $ids) {
+    id
+    ... on Comment {
+      body
+      lastEditedAt
+      editor { ...Who }
+      userContentEdits(first: 100) { totalCount nodes { editor { ...Who } } }
+    }
+    ... on Issue {
+      title
+      timelineItems(last: 1, itemTypes: [RENAMED_TITLE_EVENT]) { nodes { __typename ...Renamed } }
+    }
+    ... on PullRequest {
+      title
+      timelineItems(last: 1, itemTypes: [RENAMED_TITLE_EVENT]) { nodes { __typename ...Renamed } }
+    }
+  }
+}
+fragment Renamed on RenamedTitleEvent { actor { ...Who } }
+fragment Who on Actor { login ... on User { databaseId } ... on Bot { databaseId } }
+"""

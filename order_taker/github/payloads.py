@@ -1,0 +1,177 @@
+"""GitHub's JSON, decoded at the edge into the core's terms. Fields keep GitHub's names."""
+
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from order_taker.core.activity import NOBODY, Account, Note, Subject
+from order_taker.core.values import Place, Pull
+
+NumberedUrl = Annotated[str, Meta(pattern=r"/\d{1,12}$")]
+
+
+def _seconds(moment: datetime) -> int:
+    return int(moment.timestamp())
+
+
+def _number(url: str) -> int:
+    return int(url.rpartition("/")[2])
+
+
+class Repository(Struct):
+    id: int
+    full_name: str
+    default_branch: str = ""
+
+
+class Written(Struct, kw_only=True):
+    id: int
+    node_id: str
+    html_url: str
+    user: Account | None = None
+    body: str | None = None
+
+    @property
+    def author(self) -> Account:
+        return self.user or NOBODY
+
+
+class Dated(Written, kw_only=True):
+    created_at: datetime
+    updated_at: datetime
+
+    @property
+    def updated(self) -> int:
+        return _seconds(self.updated_at)
+
+
+class IssueComment(Dated, kw_only=True):
+    issue_url: NumberedUrl
+
+    def note(self) -> Note:
+        return Note(
+            kind="comment",
+            id=self.id,
+            node_id=self.node_id,
+            place=Place(_number(self.issue_url)),
+            author=self.author,
+            at=_seconds(self.created_at),
+            url=self.html_url,
+            body=self.body or "",
+            maybe_edited=self.updated_at != self.created_at,
+        )
+
+
+class Review(Written, kw_only=True):
+    pull_request_url: NumberedUrl
+    state: str
+    submitted_at: datetime | None = None
+
+    def note(self) -> Note | None:
+        """None for a draft, which only its author can see."""
+        if self.state == "PENDING" or not self.submitted_at:
+            return None
+        return Note(
+            kind="review",
+            id=self.id,
+            node_id=self.node_id,
+            place=Place(_number(self.pull_request_url)),
+            author=self.author,
+            at=_seconds(self.submitted_at),
+            url=self.html_url,
+            body=self.body or "",
+            title={"APPROVED": "Approved", "CHANGES_REQUESTED": "Changes requested"}.get(self.state, ""),
+            review=self.id,
+            # A review has no `updated_at` to tell by.
+            maybe_edited=bool(self.body),
+        )
+
+
+class InlineComment(Dated, kw_only=True):
+    pull_request_url: NumberedUrl
+    pull_request_review_id: int | None = None
+    in_reply_to_id: int | None = None
+    path: str = ""
+    line: int | None = None
+    original_line: int | None = None
+    diff_hunk: str | None = None
+
+    @property
+    def number(self) -> int:
+        return _number(self.pull_request_url)
+
+    def note(self, submitted: int = 0) -> Note:
+        """A drafted comment keeps its draft's `created_at`, but is said when its review is submitted."""
+        return Note(
+            kind="inline",
+            id=self.id,
+            node_id=self.node_id,
+            place=Place(self.number, self.in_reply_to_id or self.id),
+            author=self.author,
+            at=submitted or _seconds(self.created_at),
+            url=self.html_url,
+            body=self.body or "",
+            review=self.pull_request_review_id or 0,
+            path=self.path,
+            line=self.line or self.original_line or 0,
+            hunk=self.diff_hunk or "",
+            maybe_edited=self.updated_at != self.created_at,
+        )
+
+
+class Opening(Dated, kw_only=True):
+    number: int
+    title: str
+    closed_at: datetime | None = None
+    state: str = "open"
+
+    def _subject(self, is_pull: bool, merged: bool, pull: Pull | None) -> Subject:
+        note = Note(
+            kind="pull" if is_pull else "issue",
+            id=self.id,
+            node_id=self.node_id,
+            place=Place(self.number),
+            author=self.author,
+            at=_seconds(self.created_at),
+            url=self.html_url,
+            body=self.body or "",
+            title=self.title,
+            maybe_edited=self.updated_at != self.created_at,
+        )
+        closed_at = _seconds(self.closed_at or self.updated_at) if self.state == "closed" else None
+        return Subject(note, self.updated, closed_at, merged, pull)
+
+
+class PullOfIssue(Struct):
+    merged_at: datetime | None = None
+
+
+class Issue(Opening, kw_only=True):
+    repository_url: str
+    pull_request: PullOfIssue | None = None
+
+    def subject(self) -> Subject:
+        return self._subject(
+            self.pull_request is not None, bool(self.pull_request and self.pull_request.merged_at), None
+        )
+
+
+class Side(Struct):
+    ref: str
+    sha: str = ""
+    # Null when the fork was deleted.
+    repo: Repository | None = None
+
+
+class PullRequest(Opening, kw_only=True):
+    head: Side
+    base: Side
+    merged_at: datetime | None = None
+
+    def pull(self) -> Pull:
+        fork = not (self.head.repo and self.base.repo and self.head.repo.id == self.base.repo.id)
+        return Pull(self.number, self.html_url, self.head.ref, self.base.ref, self.author.login, fork)
+
+    def subject(self) -> Subject:
+        return self._subject(True, self.merged_at is not None, self.pull())

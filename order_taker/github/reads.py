@@ -1,0 +1,104 @@
+"""Reads from one repo."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import msgspec
+import structlog
+from msgspec.structs import replace
+
+from order_taker.core.activity import NOBODY, Account, Note, Subject
+from order_taker.github import documents
+from order_taker.github.client import Client, Response
+from order_taker.github.payloads import InlineComment, Issue, IssueComment, PullRequest, Repository, Review
+
+T = TypeVar("T")
+PAGE = 100
+log = structlog.get_logger()
+
+
+def items(response: Response, kind: type[T]) -> tuple[list[T], int]:
+    """A page's items, less any that are malformed, and how many it held."""
+    raw = response.read(list[msgspec.Raw])
+    decoded = []
+    for item in raw:
+        try:
+            decoded.append(msgspec.json.decode(item, type=kind))
+        except msgspec.DecodeError as error:
+            log.warning("skipped a malformed item", kind=kind.__name__, error=str(error))
+    return decoded, len(raw)
+
+
+def account(client: Client, login: str = "") -> Account:
+    """With no login, the daemon's own."""
+    login = login or client.credentials.login()
+    return client.get(f"/users/{quote(login)}" if login else "/user").read(Account)
+
+
+class Reader:
+    def __init__(self, client: Client, name: str) -> None:
+        self.client, self.name, self.root = client, name, f"/repos/{name}"
+
+    def every(self, path: str, kind: type[T]) -> Iterator[T]:
+        url = f"{self.root}{path}{'&' if '?' in path else '?'}per_page={PAGE}"
+        while url:
+            response = self.client.get(url)
+            yield from items(response, kind)[0]
+            url = response.next
+
+    def repository(self) -> Repository:
+        return self.client.get(self.root).read(Repository)
+
+    def pull(self, number: int) -> PullRequest:
+        return self.client.get(f"{self.root}/pulls/{number}").read(PullRequest)
+
+    def subject(self, number: int) -> Subject:
+        issue = self.client.get(f"{self.root}/issues/{number}").read(Issue)
+        return self.pull(number).subject() if issue.pull_request else issue.subject()
+
+    def comments(self, number: int) -> list[Note]:
+        return [comment.note() for comment in self.every(f"/issues/{number}/comments", IssueComment)]
+
+    def inline_comments(self, number: int) -> list[InlineComment]:
+        return list(self.every(f"/pulls/{number}/comments", InlineComment))
+
+    def reviews(self, number: int) -> list[Note]:
+        """Submitted reviews and their inline comments. A comment is held back until its review shows."""
+        summaries = {
+            note.id: note for review in self.every(f"/pulls/{number}/reviews", Review) if (note := review.note())
+        }
+        notes = list(summaries.values())
+        for comment in self.inline_comments(number):
+            if summary := summaries.get(comment.pull_request_review_id or 0):
+                notes.append(comment.note(summary.at))
+            elif not comment.pull_request_review_id:
+                notes.append(comment.note())
+        return notes
+
+    def with_editors(self, notes: Sequence[Note]) -> list[Note]:
+        """REST names no editor. The text is read again with them, so that no edit can slip in between."""
+        doubtful = [note for note in notes if note.maybe_edited]
+        checked: dict[str, Note] = {}
+        for start in range(0, len(doubtful), PAGE):
+            batch = doubtful[start : start + PAGE]
+            nodes = self.client.graphql(documents.EDITORS, ids=[note.node_id for note in batch])["nodes"]
+            found = {node["id"]: node for node in nodes if node}
+            checked |= {note.key: _checked(note, found.get(note.node_id)) for note in batch}
+        return [checked.get(note.key, note) for note in notes]
+
+
+def _checked(note: Note, node: dict[str, Any] | None) -> Note:
+    if not node:
+        return replace(note, unchecked="it was deleted before it could be checked for edits")
+    edits = node.get("userContentEdits") or {"nodes": [], "totalCount": 0}
+    if edits["totalCount"] > len(edits["nodes"]):
+        return replace(note, unchecked="it was edited too many times to check by whom")
+    editors = [edit and edit["editor"] for edit in edits["nodes"]] + ([node["editor"]] if node["lastEditedAt"] else [])
+    renames = [
+        item for item in node.get("timelineItems", {}).get("nodes", []) if item.get("__typename") == "RenamedTitleEvent"
+    ]
+    # A new title replaces the old one whole, so only the last renaming matters.
+    editors += [rename["actor"] for rename in renames[-1:]]
+    accounts = tuple(Account(who["login"], who.get("databaseId") or 0) if who else NOBODY for who in editors)
+    return replace(note, body=node["body"] or "", title=node.get("title") or note.title, editors=accounts)

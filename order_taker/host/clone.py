@@ -1,0 +1,82 @@
+"""The user's clone and its origin. Nothing here changes the clone's own branch or files."""
+
+import shutil
+from pathlib import Path
+
+from order_taker.core.values import Candidate, Pull
+from order_taker.host.git import Git, GitError, Origin
+
+MAX_DIFF = 100_000
+
+
+class Clone:
+    def __init__(self, git: Git, origin: Origin) -> None:
+        self.git, self.origin = git, origin
+
+    def fetch(self, branch: str) -> str:
+        """The branch's tip on the origin, or empty if it has no such branch."""
+        return self._fetch(f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")
+
+    def _fetch(self, source: str, target: str) -> str:
+        git, remote = self.origin.reach(self.git)
+        try:
+            git("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--refmap=", remote, f"+{source}:{target}")
+        except GitError as error:
+            if "couldn't find remote ref" in str(error):
+                return ""
+            raise
+        return self.git.commit_of(target)
+
+    def remote_branches(self, prefix: str) -> dict[str, str]:
+        git, remote = self.origin.reach(self.git)
+        rows = (line.split("\t") for line in git("ls-remote", remote, f"refs/heads/{prefix}*").splitlines())
+        return {ref.removeprefix("refs/heads/"): tip for tip, ref in rows}
+
+    def push(self, candidate: Candidate, branch: str) -> bool:
+        """False when the branch is no longer where the candidate was built on. Repeating a push is harmless."""
+        if candidate.onto and not self.git.contains(candidate.head, candidate.onto):
+            raise GitError("The work does not contain what the origin has, and history there is never rewritten.")
+        git, remote = self.origin.reach(self.git)
+        self._push_large_files(git, remote, candidate.head)
+        # After the check above the lease forces nothing. It also refuses a branch that was rewound or deleted.
+        lease = f"--force-with-lease=refs/heads/{branch}:{candidate.onto}"
+        options = ("--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no", lease)
+        try:
+            git("push", *options, remote, f"{candidate.head}:refs/heads/{branch}")
+        except GitError:
+            tip = self.fetch(branch)
+            if tip == candidate.onto:
+                raise
+            return bool(tip) and self.git.contains(tip, candidate.head)
+        self.git("update-ref", f"refs/remotes/origin/{branch}", candidate.head)
+        return True
+
+    def _push_large_files(self, git: Git, remote: str, head: str) -> None:
+        # Git LFS uploads from a pre-push hook, and hooks are off.
+        objects = self.git.cwd / self.git("rev-parse", "--git-common-dir") / "lfs" / "objects"
+        if objects.is_dir() and shutil.which("git-lfs", path=self.git.env.get("PATH")):
+            git("lfs", "push", remote, head)
+
+    def diff(self, pull: Pull) -> str:
+        """From git rather than the API, which refuses large diffs."""
+        base = self.fetch(pull.base)
+        ref = f"refs/order-taker/pulls/{pull.number}"
+        head = (not pull.fork and self.fetch(pull.head)) or self._fetch(f"refs/pull/{pull.number}/head", ref)
+        if not (base and head):
+            raise GitError("the origin has no such branch")
+        patch = self.git(
+            "diff", "--no-ext-diff", "--no-textconv", "--no-color", "--stat", "--patch", f"{base}...{head}"
+        )
+        self.git("update-ref", "-d", ref)
+        return patch if len(patch) <= MAX_DIFF else f"{patch[:MAX_DIFF]}\n[{len(patch) - MAX_DIFF} characters left out]"
+
+    def checkouts(self) -> dict[str, Path]:
+        """Where each checked-out branch is."""
+        found: dict[str, Path] = {}
+        path = Path()
+        for line in self.git("worktree", "list", "--porcelain").splitlines():
+            if line.startswith("worktree "):
+                path = Path(line.removeprefix("worktree "))
+            elif line.startswith("branch refs/heads/"):
+                found[line.removeprefix("branch refs/heads/")] = path.resolve()
+        return found

@@ -1,0 +1,132 @@
+"""Runs git for the daemon: with no hooks, no prompts, and the token only where it is needed."""
+
+import os
+import re
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from urllib.parse import urlsplit
+
+TIMEOUT_SECONDS = 900
+# An agent can write hooks, and a gc in one worktree takes locks that the others need.
+SETTINGS = (
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "submodule.recurse=false",
+    "core.quotePath=false",
+)
+QUIET = {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", "GIT_EDITOR": "true", "GIT_OPTIONAL_LOCKS": "0"}
+HELPER = '!f(){ test "$1" = get && printf "username=x-access-token\\npassword=%s\\n" "$ORDER_TAKER_TOKEN"; }; f'
+IDENTITY = {
+    f"GIT_{role}_{part}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for part, value in (("NAME", "order_taker"), ("EMAIL", "order_taker@localhost"))
+}
+LOCKED = re.compile(r"Unable to create '.*\.lock'|could not lock config file")
+
+
+class GitError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Git:
+    cwd: Path
+    env: Mapping[str, str]
+    # Locks that git inherits, so that one left running by a killed daemon still keeps the next daemon out.
+    locks: tuple[int, ...] = ()
+    settings: tuple[str, ...] = ()
+
+    def at(self, cwd: Path) -> "Git":
+        return replace(self, cwd=cwd)
+
+    def using(self, *settings: str, **env: str) -> "Git":
+        return replace(self, env={**self.env, **env}, settings=self.settings + settings)
+
+    def __call__(self, *args: str, stdin: bytes = b"") -> str:
+        return self.output(*args, stdin=stdin).decode(errors="replace").removesuffix("\n")
+
+    def output(self, *args: str, stdin: bytes = b"") -> bytes:
+        # The user, or an agent in another worktree, may be holding one of git's own locks for a moment.
+        for pause in (0.2, 1, 3, 0):
+            status, output, errors = self._run(args, stdin)
+            if not status:
+                return output
+            if not LOCKED.search(errors):
+                break
+            time.sleep(pause)
+        raise GitError(f"git {args[0]}: {(output.decode(errors='replace')[-2000:] + errors).strip()}")
+
+    def succeeds(self, *args: str) -> bool:
+        return self._run(args, b"")[0] == 0
+
+    def names(self, *args: str) -> list[str]:
+        """The paths that a command prints with -z."""
+        return [os.fsdecode(name) for name in self.output(args[0], "-z", *args[1:]).split(b"\0") if name]
+
+    def commit_of(self, revision: str) -> str:
+        """Empty when there is none."""
+        return self._run(("rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}"), b"")[1].decode().strip()
+
+    def contains(self, descendant: str, ancestor: str) -> bool:
+        return descendant == ancestor or self.succeeds("merge-base", "--is-ancestor", ancestor, descendant)
+
+    def identified(self) -> "Git":
+        """A server may have no git identity, and that must not cost anyone their work."""
+        return self if self.succeeds("var", "GIT_COMMITTER_IDENT") else self.using(**IDENTITY)
+
+    def _run(self, args: tuple[str, ...], stdin: bytes) -> tuple[int, bytes, str]:
+        options = [word for setting in SETTINGS + self.settings for word in ("-c", setting)]
+        # The ceiling keeps git in a broken worktree from finding a repository above it, such as a home directory.
+        env = {**self.env, **QUIET, "GIT_CEILING_DIRECTORIES": str(self.cwd.parent)}
+        try:
+            process = subprocess.Popen(
+                ["git", "--no-replace-objects", *options, *args],
+                cwd=self.cwd,
+                env=env,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                pass_fds=self.locks,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise GitError(f"git could not be started: {error}") from None
+        with process:
+            try:
+                output, errors = process.communicate(stdin, TIMEOUT_SECONDS)
+            except subprocess.TimeoutExpired:
+                os.killpg(process.pid, signal.SIGTERM)
+                raise GitError(f"git {args[0]} did not finish in {TIMEOUT_SECONDS} seconds.") from None
+        return process.returncode, output, errors.decode(errors="replace")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The repo on GitHub: `server` is its scheme and host."""
+
+    server: str
+    name: str
+    token: Callable[[], str]
+
+    def hosts(self, url: str) -> bool:
+        server = urlsplit(self.server)
+        if url.startswith(("http://", "https://")):
+            return urlsplit(url).netloc.rpartition("@")[2].lower().removeprefix("www.") == server.netloc.lower()
+        ssh = re.match(r"(?:(?:ssh|git)://)?(?:[^@/]+@)?([^:/]+)[:/]", url)
+        return bool(ssh and ssh[1].lower().removeprefix("ssh.") == server.hostname)
+
+    def reach(self, git: Git) -> tuple[Git, str]:
+        """How to talk to the clone's origin: over HTTPS with our token if it is GitHub, else as it is configured."""
+        if not git.succeeds("remote", "get-url", "origin"):
+            raise GitError("The clone has no remote named origin. Add one with `git remote add origin URL`.")
+        if not self.hosts(git("remote", "get-url", "origin")):
+            return git, "origin"
+        # Without the empty helper first, the user's own credential store would save the token.
+        settings = ("credential.helper=", f"credential.{self.server}.helper={HELPER}")
+        return git.using(*settings, ORDER_TAKER_TOKEN=self.token()), f"{self.server}/{self.name}.git"

@@ -1,0 +1,52 @@
+"""Finds and ends every process of a run."""
+
+import ctypes
+import os
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+
+# Tool commands get process sessions of their own, beyond a signal to the group, but they inherit this.
+MARKER = "ORDER_TAKER_RUN"
+GRACE_SECONDS = 2
+PR_SET_CHILD_SUBREAPER = 36
+
+
+def adopt_orphans() -> None:
+    """On Linux, even a process that detaches and clears its environment stays this one's descendant."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def end_all(marker: str, descendants: bool = False) -> None:
+    """Ask first, since only on SIGTERM do the agents end their own tools. Returns when none is left."""
+    deadline = time.monotonic() + GRACE_SECONDS
+    asked: set[psutil.Process] = set()
+    while found := {process for process in asked | _find(marker, descendants) if _may_end(process)}:
+        for process in found:
+            with suppress(psutil.Error):
+                if time.monotonic() > deadline:
+                    process.kill()
+                elif process not in asked:
+                    process.terminate()
+        asked |= found
+        time.sleep(0.02)
+
+
+def _find(marker: str, descendants: bool) -> set[psutil.Process]:
+    found = set(psutil.Process().children(recursive=True)) if descendants else set()
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if process.pid != os.getpid() and process.environ().get(MARKER) == marker:
+                found |= {process, *process.children(recursive=True)}
+    return found
+
+
+def _may_end(process: psutil.Process) -> bool:
+    try:
+        process.send_signal(0)
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False

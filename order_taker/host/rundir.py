@@ -1,0 +1,129 @@
+"""A run's directory: what was asked, what was printed, and how it ended."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from order_taker.agents import CLIS, Stream
+from order_taker.agents.base import Step, whole
+from order_taker.agents.verdicts import read_verdict
+from order_taker.config import Agent
+from order_taker.core.values import Key, RunStatus, Stage, Usage, Verdict
+from order_taker.host.files import tail
+from order_taker.paths import Paths
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    stage: Stage
+    agent: Agent
+    argv: list[str]
+    cwd: str
+    timeout: float
+    stall_timeout: float
+    session: str = ""
+    totals: Usage = Usage()
+    wants_verdict: bool = False
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    """`run.json`. People's scripts read it: add fields, and change none."""
+
+    session_id: str | None
+    agent: Agent
+    model: str | None
+    stage: Stage
+    status: RunStatus
+    started_at: str
+    duration_seconds: float
+    exit_status: int | None
+    timed_out: bool
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+    text: str
+    verdict: Verdict | None
+    error: str
+    prompt_heard: bool
+    session_totals: Usage | None
+    resets_at: float | None
+
+
+class RunDir:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.request = path / "request.json"
+        self.stdin = path / "stdin"
+        self.stdout = path / "stdout.log"
+        self.stderr = path / "stderr.log"
+        self.result = path / "run.json"
+        # Locked for as long as the supervisor lives.
+        self.alive = path / "alive"
+        self.stop = path / "stop"
+
+    @classmethod
+    def of(cls, paths: Paths, key: Key, run: str) -> "RunDir":
+        return cls(paths.runs / key.slug / run)
+
+    def read_request(self) -> Request:
+        return msgspec.json.decode(self.request.read_bytes(), type=Request)
+
+    def read_result(self) -> Result | None:
+        return msgspec.json.decode(self.result.read_bytes(), type=Result) if self.result.exists() else None
+
+
+class Follower:
+    """Reads a run's output as it grows. A line may be of any length."""
+
+    def __init__(self, run: RunDir, agent: Agent, offset: int = 0) -> None:
+        self.stream = CLIS[agent].stream()
+        self.offset = offset
+        self._path = run.stdout
+
+    def read(self, to_the_end: bool = False) -> list[Step]:
+        if not self._path.exists() or self._path.stat().st_size == self.offset:
+            return []
+        steps: list[Step] = []
+        with self._path.open("rb") as file:
+            file.seek(self.offset)
+            for line in file:
+                if not (to_the_end or line.endswith(b"\n")):
+                    break
+                self.offset += len(line)
+                steps += [Step(step.kind, step.text[:4000]) for step in self.stream.feed(line)]
+        return steps
+
+
+def judge(run: RunDir, stream: Stream, cut: RunStatus | None, exit_status: int | None, seconds: float) -> Result:
+    """`cut` is why the run was ended from outside, if it was. A result that was already printed outranks it."""
+    request, stderr = run.read_request(), tail(run.stderr)
+    status: RunStatus = "succeeded"
+    if not stream.succeeded:
+        status = cut if cut and not stream.finished else stream.failure(stderr)
+    if status == "session_lost" and not request.session:
+        status = "failed"
+    error = "" if stream.succeeded else "\n".join(filter(None, (stderr.strip(), whole(stream.error))))
+    if status == "failed" and not error:
+        error = f"{request.argv[0]} exited with status {exit_status} and gave no result."
+    share = stream.share(request.totals)
+    return Result(
+        session_id=stream.session or request.session or None,
+        agent=request.agent,
+        model=stream.model or None,
+        stage=request.stage,
+        status=status,
+        started_at=datetime.fromtimestamp(run.request.stat().st_mtime, UTC).isoformat(timespec="seconds"),
+        duration_seconds=round(seconds, 3),
+        exit_status=exit_status,
+        timed_out=status == "timed_out",
+        input_tokens=share.input_tokens,
+        output_tokens=share.output_tokens,
+        cost_usd=share.cost_usd,
+        text=whole(stream.text),
+        verdict=read_verdict(stream.structured) if request.wants_verdict and stream.succeeded else None,
+        error=error,
+        prompt_heard=stream.heard and status not in ("session_lost", "logged_out", "usage_limit"),
+        session_totals=stream.totals,
+        resets_at=stream.resets_at or None,
+    )

@@ -1,0 +1,57 @@
+"""Launches a run under its supervisor, and collects it, whichever daemon launched it."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping
+
+import msgspec
+
+from order_taker.host import locks
+from order_taker.host.files import write_atomically
+from order_taker.host.processes import end_all
+from order_taker.host.rundir import Follower, Request, Result, RunDir, judge
+
+
+def was_launched(run: RunDir) -> bool:
+    """The supervisor makes stdout.log before it starts anything, so without it nothing ever ran."""
+    return locks.is_held(run.alive) or run.stdout.exists() or run.result.exists()
+
+
+def launch(run: RunDir, request: Request, stdin: bytes, env: Mapping[str, str], thread_lock: int | None) -> None:
+    """The supervisor inherits both locks, so there is no moment at which the run exists and they are free."""
+    run.stdin.write_bytes(stdin)
+    write_atomically(run.request, msgspec.json.format(msgspec.json.encode(request)))
+    alive = locks.acquire(run.alive, wait=True)
+    assert alive is not None
+    try:
+        with run.stderr.open("ab") as stderr:
+            supervisor = subprocess.Popen(
+                [sys.executable, "-P", "-m", "order_taker.host.supervisor", str(run.path)],
+                cwd=run.path,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=stderr,
+                pass_fds=[alive] if thread_lock is None else [alive, thread_lock],
+                start_new_session=True,
+            )
+    finally:
+        os.close(alive)
+    threading.Thread(target=supervisor.wait, daemon=True).start()
+
+
+def collect(run: RunDir) -> Result:
+    """Wait for the supervisor to go. If it left no result, end what it left behind and judge its output."""
+    if (waited := locks.acquire(run.alive, wait=True, shared=True)) is not None:
+        os.close(waited)
+    if result := run.read_result():
+        return result
+    end_all(str(run.path))
+    follower = Follower(run, run.read_request().agent)
+    follower.read(to_the_end=True)
+    seconds = run.stdout.stat().st_mtime - run.request.stat().st_mtime if run.stdout.exists() else 0
+    result = judge(run, follower.stream, "stopped" if run.stop.exists() else "died", None, max(0, seconds))
+    write_atomically(run.result, msgspec.json.format(msgspec.json.encode(result)))
+    return result

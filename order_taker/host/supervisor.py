@@ -1,0 +1,112 @@
+"""The small detached process that owns one run. It outlives the daemon, and writes `run.json` last.
+
+It inherits the thread's lock and the run's `alive` lock, and holds both until it exits.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from order_taker.core.values import RunStatus
+from order_taker.host.files import write_atomically
+from order_taker.host.processes import MARKER, adopt_orphans, end_all
+from order_taker.host.rundir import Follower, Request, RunDir, judge
+
+TICK = 0.1
+# How long a program may linger after printing its result.
+LINGER_SECONDS = 3
+# A longer gap between two ticks means that the machine, or this process, was suspended.
+MAX_TICK = 2
+KILLED = {status for number in (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP) for status in (-number, 128 + number)}
+
+
+class AwakeClock:
+    """Seconds since it was made, less any spent asleep."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock, self._last, self._awake = clock, clock(), 0.0
+
+    def __call__(self) -> float:
+        now = self._clock()
+        self._awake += min(now - self._last, MAX_TICK)
+        self._last = now
+        return self._awake
+
+
+def supervise(run: RunDir, clock: AwakeClock, interrupted: Callable[[], bool]) -> None:
+    request = run.read_request()
+    follower = Follower(run, request.agent)
+    cut, exit_status = None, None
+    if child := _start(run, request):
+        cut = _watch(run, request, child, follower, clock, interrupted)
+        end_all(str(run.path), descendants=True)
+        exit_status = child.wait()
+    follower.read(to_the_end=True)
+    result = judge(run, follower.stream, cut, exit_status, clock())
+    write_atomically(run.result, msgspec.json.format(msgspec.json.encode(result)))
+
+
+def _start(run: RunDir, request: Request) -> subprocess.Popen[bytes] | None:
+    env = {**os.environ, MARKER: str(run.path), "PWD": request.cwd}
+    with run.stdin.open("rb") as stdin, run.stdout.open("ab") as stdout, run.stderr.open("ab") as stderr:
+        try:
+            return subprocess.Popen(
+                request.argv,
+                cwd=request.cwd,
+                env=env,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                start_new_session=True,
+            )
+        except OSError as error:
+            stderr.write(f"Could not start {request.argv[0]}: {error}. `order_taker doctor` says more.\n".encode())
+            return None
+
+
+def _watch(
+    run: RunDir,
+    request: Request,
+    child: subprocess.Popen[bytes],
+    follower: Follower,
+    clock: AwakeClock,
+    interrupted: Callable[[], bool],
+) -> RunStatus | None:
+    """Wait for the program to exit. If it has to be ended instead, say why."""
+    stream, last_output = follower.stream, 0.0
+    while True:
+        with suppress(subprocess.TimeoutExpired):
+            return "died" if child.wait(TICK) in KILLED else None
+        now, before = clock(), follower.offset
+        follower.read()
+        if follower.offset != before:
+            last_output = now
+        if stream.finished and now - last_output > LINGER_SECONDS:
+            return None
+        if run.stop.exists():
+            return "stopped"
+        if interrupted():
+            return "died"
+        if now > request.timeout:
+            return "timed_out"
+        if not stream.tools and now - last_output > request.stall_timeout:
+            return "stalled"
+
+
+def main() -> None:
+    signals: list[int] = []
+    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+        signal.signal(number, lambda received, _: signals.append(received))
+    adopt_orphans()
+    supervise(RunDir(Path(sys.argv[1])), AwakeClock(), lambda: bool(signals))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,35 @@
+"""Archives threads without losing work, and prunes old run directories."""
+
+import shutil
+from contextlib import suppress
+
+from order_taker.context import Context
+from order_taker.core import actions as a
+from order_taker.core import events as e
+from order_taker.core.values import Key
+from order_taker.host import rescue
+from order_taker.host.site import Site
+
+DAY = 86_400
+
+
+def clean_up(site: Site, key: Key, action: a.CleanUp) -> e.CleanedUp:
+    with site.clone() as clone:
+        ref = f"refs/order-taker/rescue/{key.number}/{action.id:04}"
+        return rescue.clean_up(clone, action.workspace, ref, action.merged)
+
+
+def prune_runs(context: Context) -> None:
+    """Only output goes. Events, receipts and rescue refs are kept for good."""
+    horizon = context.now() - context.config.file.keep_runs_days * DAY
+    for directory in context.paths.runs.glob("[0-9]*-[0-9]*"):
+        repo, _, number = directory.name.partition("-")
+        if not (directory.is_dir() and repo.isdigit() and number.isdigit()):
+            continue
+        uncollected = context.store.thread(Key(int(repo), int(number))).run
+        for run in directory.iterdir():
+            if run.stat().st_mtime < horizon and not (uncollected and uncollected.id == run.name):
+                shutil.rmtree(run, ignore_errors=True)
+        with suppress(OSError):
+            if not uncollected:
+                directory.rmdir()

@@ -1,0 +1,188 @@
+"""Takes what a survey found through intake: first reading what intake needs to know, then in one transaction."""
+
+import re
+from collections import defaultdict
+from functools import partial
+
+import structlog
+from msgspec.structs import replace
+
+from order_taker.config import Repo
+from order_taker.context import Context
+from order_taker.core import events as e
+from order_taker.core import intake
+from order_taker.core.activity import Note, Subject
+from order_taker.core.intake import CLOSING_SECONDS, Backstory, Door
+from order_taker.core.marker import read_marker, repeated
+from order_taker.core.thread import Thread
+from order_taker.core.values import Key
+from order_taker.github.errors import GitHubError, Limited, Refused
+from order_taker.poller.survey import Survey
+
+OUR_BRANCH = re.compile(r"order-taker/issue-(\d{1,12})(?:-\d+)?")
+# A new issue can answer 404 for a moment, so a refusal is believed only when it is repeated.
+MAX_REFUSALS = 5
+log = structlog.get_logger()
+
+
+class Admission:
+    def __init__(self, context: Context, settings: Repo, survey: Survey, refusals: dict[int, int]) -> None:
+        self._context, self._store, self._survey = context, context.store, survey
+        self._repo, self._refusals = survey.repo, refusals
+        self._door = Door(settings, context.store.machine().authorized(settings))
+        self._backstories: dict[int, Backstory] = {}
+        self._notes: list[Note] = []
+        self._unreadable: list[int] = []
+        # False when something had to be left for the next poll, so that the cursor must stay.
+        self.complete = True
+
+    def prepare(self, lacking_history: list[int]) -> None:
+        by_number: dict[int, list[Note]] = defaultdict(list, {number: [] for number in lacking_history})
+        for note in self._survey.notes.values():
+            if self._is_new(note):
+                by_number[note.place.number].append(note)
+        for number, notes in by_number.items():
+            self._notes += self._investigate_safely(number, notes)
+        for subject in list(self._survey.subjects.values()):
+            self._read_pull_of_closed(subject)
+
+    @property
+    def read_history(self) -> bool:
+        return bool(self._backstories or self._unreadable)
+
+    def _thread(self, number: int) -> Thread:
+        return self._store.thread(self._store.owner(self._repo.id, number))
+
+    def _is_new(self, note: Note) -> bool:
+        baseline = self._repo.baseline
+        since = {"issue": baseline.issues, "comment": baseline.comments, "inline": baseline.review_comments}
+        if note.at < since.get(note.kind, baseline.reviews) or note.kind == "pull":
+            return False
+        # GitHub wraps every lone inline comment in a review that says nothing.
+        if (note.kind == "review" and not note.body.strip()) or self._store.seen(note.key):
+            return False
+        marker = read_marker(note.body)
+        in_flight = marker and self._store.thread(Key(self._repo.id, marker.number)).outgoing(marker.write)
+        return not (in_flight and note.author.id == self._context.account().id)
+
+    def _investigate_safely(self, number: int, notes: list[Note]) -> list[Note]:
+        try:
+            investigated = self._investigate(number, notes)
+        except Limited:
+            raise
+        except GitHubError as error:
+            log.warning("could not read a thread", repo=self._repo.name, number=number, error=str(error))
+            self._refusals[number] = self._refusals.get(number, 0) + isinstance(error, Refused)
+            if self._refusals[number] < MAX_REFUSALS:
+                self.complete = False
+                return []
+            self._unreadable.append(number)
+            investigated = [replace(note, unchecked=f"it could not be checked ({error})") for note in notes]
+        self._refusals.pop(number, None)
+        return investigated
+
+    def _investigate(self, number: int, notes: list[Note]) -> list[Note]:
+        """Strangers' notes cost no request: they are declined as they are."""
+        reader, thread = self._survey.reader, self._thread(number)
+        if notes and not any(self._may_speak(note) for note in notes):
+            return notes
+        if not (thread.live and thread.has_history):
+            # Whether it was just closed, or just opened, may not have reached the lists yet.
+            is_opening = any(note.kind == "issue" for note in notes)
+            subject = self._survey.subjects[number] if is_opening else reader.subject(number)
+            self._survey.add(subject)
+            if not is_opening and self._is_new(subject.opening):
+                notes = [subject.opening, *notes]
+            thread = self._adopter(subject) or thread
+            if not thread.has_history:
+                self._backstories[thread.number] = self._backstory(thread, subject, notes)
+        return reader.with_editors([note for note in notes if self._may_speak(note)]) + [
+            note for note in notes if not self._may_speak(note)
+        ]
+
+    def _may_speak(self, note: Note) -> bool:
+        return note.author.id in self._door.authorized
+
+    def _backstory(self, thread: Thread, subject: Subject, new: list[Note]) -> Backstory:
+        reader = self._survey.reader
+        if subject.number != thread.number:
+            subject = reader.subject(thread.number)
+        notes = [subject.opening]
+        if not (new and all(note.kind == "issue" for note in new)):
+            notes += reader.comments(subject.number)
+        if subject.pull:
+            notes += reader.reviews(subject.number)
+        if thread.pull and thread.pull.number != subject.number:
+            notes += reader.comments(thread.pull.number) + reader.reviews(thread.pull.number)
+        # What is new arrives as a message, now or when the lists catch up. An opening may be declined, so it stays.
+        earlier = [
+            note for note in notes if note is subject.opening or not (self._may_speak(note) and self._is_new(note))
+        ]
+        ours = reader.with_editors([note for note in earlier if self._may_speak(note)])
+        return Backstory(subject, ours + [note for note in earlier if not self._may_speak(note)])
+
+    def _adopter(self, subject: Subject) -> Thread | None:
+        """The thread whose branch a pull request is from: ours before its opening was recorded, or a person's."""
+        pull, author = subject.pull, subject.opening.author.id
+        if not (pull and not pull.fork and not subject.closed_at and (named := OUR_BRANCH.fullmatch(pull.head))):
+            return None
+        thread = self._store.thread(Key(self._repo.id, int(named[1])))
+        trusted = author in self._door.authorized or author == self._context.account().id
+        waiting = thread.workspace and thread.workspace.branch == pull.head and not thread.pull
+        return thread if trusted and waiting else None
+
+    def _read_pull_of_closed(self, subject: Subject) -> None:
+        """An issue's closing can show before the merge that caused it, and the janitor must know of the merge."""
+        if not subject.closed_at:
+            return
+        thread = self._thread(subject.number)
+        if (pull := thread.open_pull) and pull.number != subject.number and subject.number not in thread.closed:
+            try:
+                self._survey.add(self._survey.reader.pull(pull.number).subject())
+            except Refused:
+                return
+
+    def commit(self) -> None:
+        """Call inside the transaction that saves the cursor."""
+        subjects = list(self._survey.subjects.values())
+        for subject in subjects:
+            if subject.pull and (thread := self._adopter(subject)):
+                self._store.append(thread.key, [e.PullJoined(subject.pull)])
+        for number in [*self._backstories, *self._unreadable]:
+            catch_up = partial(intake.catch_up, backstory=self._backstories.get(number), door=self._door)
+            self._store.change(Key(self._repo.id, number), catch_up)
+        items: list[Subject | Note] = [*subjects, *self._notes]
+        for item in sorted(items, key=_order):
+            if isinstance(item, Note):
+                self._hear(item)
+            else:
+                self._notice(item)
+        # Again, for threads that were enrolled after their closing's turn.
+        for subject in subjects:
+            if subject.closed_at:
+                self._notice(subject)
+        for closing in self._survey.vanished:
+            thread = self._thread(closing.number)
+            self._store.append(thread.key, [closing] if thread.live else [])
+
+    def _notice(self, subject: Subject) -> None:
+        self._store.change(self._store.owner(self._repo.id, subject.number), partial(intake.notice, subject=subject))
+
+    def _hear(self, note: Note) -> None:
+        thread = self._thread(note.place.number)
+        is_ours = note.author.id == self._context.account().id and read_marker(note.body)
+        events = repeated(note, thread, self._store.entries(thread.key)) if is_ours else []
+        summary = self._survey.notes.get(f"review:{note.review}") if note.kind == "inline" else None
+        try:
+            events = events or intake.hear(thread, note, self._door, self._backstories.get(thread.number), summary)
+        except Exception as error:
+            log.exception("could not read a comment", url=note.url)
+            events = [e.MessageDeclined(note.author.login, note.url, f"it could not be read ({type(error).__name__})")]
+        self._store.append(thread.key, events, source=note.key)
+
+
+def _order(item: Subject | Note) -> tuple[float, bool, int]:
+    """By GitHub's time, with a closing ahead of the comment that came with it."""
+    if isinstance(item, Subject):
+        return (item.closed_at or 0) - CLOSING_SECONDS - 0.5, False, item.number
+    return item.at, item.kind != "issue", item.id

@@ -1,0 +1,114 @@
+"""Chooses which repo to poll next, so that all of them together stay inside GitHub's limits."""
+
+import math
+
+import structlog
+
+from order_taker.config import Config
+from order_taker.context import Context
+from order_taker.core import events as e
+from order_taker.core.machine import MACHINE
+from order_taker.github.errors import GitHubError, Outage, Refused
+from order_taker.github.reads import account
+from order_taker.health import RepoHealth
+from order_taker.host.site import clone_problem
+from order_taker.poller.watch import Watch
+
+# How far ahead of the steady request rate a repo with a conversation may go. Quiet ones wait.
+ACTIVE_CREDIT = 3
+# A quiet repo that has waited this long is treated as an active one.
+STARVED_SECONDS = 60
+MAX_BACKOFF = {True: 30, False: 300}
+log = structlog.get_logger()
+
+
+class Poller:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.watches: dict[str, Watch] = {}
+        self._config: Config | None = None
+        self._failures = 0
+
+    def step(self) -> float:
+        """Poll at most one repo. Returns how long to wait before the next call."""
+        limits = self._context.client.limits
+        if wait := limits.closed_for:
+            return wait
+        if self._config is not self._context.config and (wait := self._adopt_config()):
+            return wait
+        now, debt = self._context.now(), limits.debt
+
+        def wait_for(watch: Watch) -> float:
+            urgent = watch.active or -math.inf < watch.due < now - STARVED_SECONDS
+            return max(0, watch.due - now, debt - ACTIVE_CREDIT * urgent)
+
+        watch = min(
+            self.watches.values(), key=lambda watch: (wait_for(watch), watch.due - STARVED_SECONDS * watch.active)
+        )
+        if wait := wait_for(watch):
+            return wait
+        self.poll(watch)
+        return 0
+
+    def hurry(self, reconcile: bool = False) -> None:
+        for watch in self.watches.values():
+            watch.due = min(watch.due, self._context.now())
+            if reconcile:
+                watch.reconcile_next()
+
+    def poll(self, watch: Watch) -> None:
+        assert self._config
+        began, settings = self._context.now(), self._config.repos[watch.name]
+        health = self._context.health.repos[watch.name]
+        try:
+            watch.poll(settings)
+        except Exception as error:
+            # The name may belong to another repo by the time it answers again.
+            watch.reconcile_next()
+            watch.failures += 1
+            ceiling = MAX_BACKOFF[isinstance(error, Outage)]
+            watch.due = self._context.now() + min(ceiling, 2.0 ** min(watch.failures - 1, 10))
+            problem = self._context.redact(_explain(error, watch.name))
+            if problem != health.problem and not isinstance(error, GitHubError):
+                log.exception("a poll failed", repo=watch.name)
+        else:
+            watch.failures, watch.due, health.last_poll = 0, began + watch.interval, began
+            problem = clone_problem(settings.clone)
+        if problem and problem != health.problem:
+            log.warning(problem, repo=watch.name)
+        health.problem, health.next_poll = problem, watch.due
+
+    def _adopt_config(self) -> float:
+        """Nothing is judged until it is known who is authorized. Returns how long to wait if that failed."""
+        context, config = self._context, self._context.config
+        try:
+            context.account()
+            self._pin({handle for settings in config.repos.values() for handle in settings.authorized_authors})
+        except GitHubError as error:
+            context.report("github", str(error))
+            self._failures += 1
+            return min(MAX_BACKOFF[True], 2.0 ** min(self._failures - 1, 10))
+        context.report("github", "")
+        self._config, self._failures = config, 0
+        self.watches = {name: self.watches.get(name) or Watch(context, name) for name in config.repos}
+        context.health.repos = {name: context.health.repos.get(name) or RepoHealth() for name in config.repos}
+        self.hurry()
+        return 0
+
+    def _pin(self, handles: set[str]) -> None:
+        store, unknown = self._context.store, []
+        for handle in sorted(handles - store.machine().pins.keys()):
+            try:
+                store.append(MACHINE, [e.AuthorPinned(handle, account(self._context.client, handle).id)])
+            except Refused as refusal:
+                if refusal.status != 404:
+                    raise
+                unknown.append(handle)
+        problem = f"GitHub has no account named {', '.join(unknown)}. Mend authorized_authors in the config."
+        self._context.report("authorized_authors", problem if unknown else "")
+
+
+def _explain(error: Exception, name: str) -> str:
+    if isinstance(error, Refused) and error.status == 404:
+        return f"GitHub has no repo {name} that this token may read. Check the name, and the token's access."
+    return str(error) if isinstance(error, GitHubError) else f"The last poll failed: {error}"

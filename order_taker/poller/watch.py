@@ -1,0 +1,149 @@
+"""Polls one repo: what to read this time, and when to come back."""
+
+import math
+from collections import deque
+
+from msgspec.structs import replace
+
+from order_taker.config import Repo
+from order_taker.context import Context
+from order_taker.core import events as e
+from order_taker.core.machine import MACHINE
+from order_taker.core.thread import Thread
+from order_taker.github.payloads import Repository
+from order_taker.github.reads import Reader
+from order_taker.poller.admission import Admission
+from order_taker.poller.feeds import Cursor
+from order_taker.poller.survey import Survey
+
+# Just under two seconds, so that a slow request does not make it more.
+ACTIVE_INTERVAL = 1.8
+# A conversation counts as going for this long after its last event.
+ACTIVE_SECONDS = 15 * 60
+# One read may lag, so after a change the feeds are read on every poll for this long.
+HOT_SECONDS = 60
+FULL_EVERY_POLLS, FULL_INTERVAL = 6, 30
+RECONCILE_INTERVAL = 600
+# Rereads are spread over polls, so that a repo with many threads still answers quickly.
+REREADS_PER_POLL = 2
+
+
+class Watch:
+    def __init__(self, context: Context, name: str) -> None:
+        self._context, self._store, self.name = context, context.store, name
+        self.due = -math.inf
+        self.active = False
+        self.failures = 0
+        self._full_due = self._reconcile_due = self._hot_until = -math.inf
+        self._hot_pulls: dict[int, float] = {}
+        self._rereads: dict[int, None] = {}
+        self._review_turns: deque[int] = deque()
+        self._refusals: dict[int, int] = {}
+        self._cursor = Cursor()
+        self._cursor_of = 0
+        # The pages read since the last reconciliation. The ETags of any others are dropped at the next.
+        self._visited: set[str] | None = None
+
+    @property
+    def interval(self) -> float:
+        quiet = self._context.config.file.poll_interval_seconds
+        return min(quiet, ACTIVE_INTERVAL) if self.active else quiet
+
+    def reconcile_next(self) -> None:
+        self._reconcile_due = -math.inf
+
+    def heat(self) -> None:
+        self._hot_until, self.active = self._context.now() + HOT_SECONDS, True
+
+    def poll(self, settings: Repo) -> None:
+        now = self._context.now()
+        deep = now >= self._reconcile_due
+        repo = self._identify() if deep else self._store.machine().repos[self.name]
+        threads = self._store.threads(repo.id, limit=-1 if deep else 50)
+        survey = Survey(Reader(self._context.client, repo.full_name), repo, self._cursor, deep)
+        self._read(survey, threads, now, deep)
+        admission = Admission(self._context, settings, survey, self._refusals)
+        admission.prepare([thread.number for thread in threads if not thread.has_history])
+        self._commit(survey, admission, deep)
+        if deep:
+            self._reconcile_due = now + RECONCILE_INTERVAL
+        self._follow_up(survey, now, admission.complete)
+        if survey.touched:
+            self._identify()
+
+    def _identify(self) -> e.RepoWatched:
+        """Learn the repo's id and its name today. The first answer's own time is the baseline."""
+        machine, client = self._store.machine(), self._context.client
+        known = machine.repos.get(self.name)
+        path = f"/repos/{known.full_name if known else self.name}"
+        etags = self._store.cursor(f"identity:{self.name}", dict[str, str]) or {}
+        response = client.get(path, etags.get(path, "") if known else "")
+        if response.status != 304:
+            found, time = response.read(Repository), response.time
+            earlier = machine.repo(found.id)
+            baseline = earlier.baseline if earlier else e.Baseline(time, time, time, time)
+            repo = e.RepoWatched(self.name, found.id, found.full_name, baseline)
+            with self._store.transaction():
+                self._store.append(MACHINE, [repo] if repo != known else [])
+                self._store.save_cursor(f"identity:{self.name}", {path: response.headers.get("etag", "")})
+        repo = self._store.machine().repos[self.name]
+        if repo.id != self._cursor_of:
+            self._cursor, self._cursor_of = self._store.cursor(f"repo:{repo.id}", Cursor) or Cursor(), repo.id
+        return repo
+
+    def _read(self, survey: Survey, threads: list[Thread], now: float, deep: bool) -> None:
+        full = deep or now >= self._full_due
+        if survey.read_issues() or full or now < self._hot_until:
+            survey.read_comments()
+        self._hot_pulls = {number: until for number, until in self._hot_pulls.items() if until > now}
+        if full or survey.touched_pulls or self._hot_pulls:
+            survey.read_pulls()
+        if full:
+            quiet = self._context.config.file.poll_interval_seconds
+            self._full_due = now + min(FULL_INTERVAL, FULL_EVERY_POLLS * quiet)
+        if deep:
+            tracked = [number for thread in threads for number in _numbers(thread)]
+            self._rereads = dict.fromkeys([*self._rereads, *tracked, *survey.feeds.cursor.pulls])
+        thorough = set(survey.touched_pulls)
+        for number in list(self._rereads)[:REREADS_PER_POLL]:
+            del self._rereads[number]
+            thread = self._store.thread(self._store.owner(survey.repo.id, number))
+            if thread.live and number in _numbers(thread):
+                survey.reread(number)
+            if number in survey.feeds.cursor.pulls or (thread.open_pull and thread.open_pull.number == number):
+                thorough.add(number)
+        awaiting = [thread.open_pull.number for thread in threads if thread.live and thread.open_pull]
+        for number in thorough.union(self._take_turns([*self._hot_pulls, *awaiting])):
+            survey.read_reviews(number, inline_too=number in thorough or number in self._hot_pulls)
+
+    def _take_turns(self, pulls: list[int]) -> list[int]:
+        """Reviews have no feed, and may not move the hint, so open pull requests are asked in turn."""
+        turns = self._review_turns = deque(dict.fromkeys([*(n for n in self._review_turns if n in pulls), *pulls]))
+        chosen = list(turns)[:REREADS_PER_POLL]
+        turns.rotate(-len(chosen))
+        return chosen
+
+    def _commit(self, survey: Survey, admission: Admission, deep: bool) -> None:
+        """Events and the cursor are stored together: an ETag saved ahead of its events would lose them."""
+        cursor = survey.feeds.cursor if admission.complete else self._cursor
+        visited = (self._visited or set()) | survey.feeds.visited
+        if deep and self._visited is not None and not self._rereads:
+            cursor = replace(cursor, pages={url: page for url, page in cursor.pages.items() if url in visited})
+        if cursor != self._cursor or survey.notes or survey.subjects or survey.vanished or admission.read_history:
+            with self._store.transaction():
+                admission.commit()
+                self._store.save_cursor(f"repo:{survey.repo.id}", cursor)
+        self._cursor, self._visited = cursor, survey.feeds.visited if deep else visited
+
+    def _follow_up(self, survey: Survey, now: float, complete: bool) -> None:
+        if survey.touched or not complete:
+            self._hot_until = now + HOT_SECONDS
+            # Their ETags are renewed now, so that the next reconciliation is free however long the repo is idle.
+            self._rereads = dict.fromkeys([*survey.touched, *self._rereads])
+        self._hot_pulls |= dict.fromkeys(survey.touched_pulls, now + HOT_SECONDS)
+        latest = self._store.threads(survey.repo.id, limit=3)
+        self.active = any(thread.run or now - thread.updated < ACTIVE_SECONDS for thread in latest)
+
+
+def _numbers(thread: Thread) -> list[int]:
+    return [thread.number, *([thread.open_pull.number] if thread.open_pull else [])]

@@ -1,0 +1,78 @@
+"""How each kind of write is sent, and how it is found again when it may have been."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from order_taker.config import Repo
+from order_taker.context import Context
+from order_taker.core import events as e
+from order_taker.core.marker import disarm, marker_id, read_marker, seal
+from order_taker.core.outcomes import conclude_proposal
+from order_taker.core.thread import Outgoing, Thread
+from order_taker.core.values import Comment, Deletion, Key, PullRequest
+from order_taker.github import payloads
+from order_taker.github.errors import Refused
+
+
+@dataclass(frozen=True)
+class Delivered:
+    events: Callable[[Thread], list[e.Event]]
+    source: str = ""
+
+
+class Delivery:
+    def __init__(self, context: Context, key: Key, item: Outgoing, settings: Repo) -> None:
+        self._context, self._item, self._settings = context, item, settings
+        self._github = context.github(key.repo)
+        self._marker = marker_id(key.number, item.id, item.queued)
+
+    def send(self) -> Delivered:
+        match write := self._item.write:
+            case Comment():
+                posted = self._github.comment(write.place, self._sealed(write.text))
+                return self._posted(write, posted.id, posted.html_url)
+            case PullRequest():
+                return self._propose(write)
+            case Deletion():
+                self._github.delete_comment(write.place, write.comment)
+        return Delivered(lambda _: [e.WriteDone(self._item.id)])
+
+    def find(self) -> Delivered | None:
+        match write := self._item.write:
+            case Comment():
+                for note in self._github.posted_at(write.place):
+                    if self._is_ours(note.author.id, note.body):
+                        return self._posted(write, note.id, note.url)
+            case PullRequest():
+                for pull in self._github.pulls_from(write.head):
+                    if pull.state == "open" or self._is_ours(pull.author.id, pull.body):
+                        return self._proposed(pull)
+        return None
+
+    def _sealed(self, text: str) -> str:
+        return seal(disarm(self._context.redact(text), self._settings.go_word), self._marker)
+
+    def _is_ours(self, author: int, body: str | None) -> bool:
+        marker = read_marker(body or "")
+        return marker is not None and marker.id == self._marker and author == self._context.account().id
+
+    def _posted(self, write: Comment, comment: int, url: str) -> Delivered:
+        kind = "inline" if write.place.review_thread else "comment"
+        return Delivered(lambda _: [e.WriteDone(self._item.id, comment, url)], f"{kind}:{comment}")
+
+    def _propose(self, write: PullRequest) -> Delivered:
+        body = self._sealed(f"{write.text}\n\n{write.footer}")
+        try:
+            return self._proposed(
+                self._github.open_pull(write.head, write.base, self._context.redact(write.title), body)
+            )
+        except Refused as refusal:
+            if "already exists" in str(refusal) and (found := self.find()):
+                return found
+            raise
+
+    def _proposed(self, pull: payloads.PullRequest) -> Delivered:
+        done = e.WriteDone(self._item.id, pull.id, pull.html_url)
+        ours = self._is_ours(pull.author.id, pull.body)
+        return Delivered(partial(conclude_proposal, done=done, pull=pull.pull(), carries_text=ours))

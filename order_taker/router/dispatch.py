@@ -1,0 +1,180 @@
+"""Asks the rules what each thread is owed, and sets it going."""
+
+import errno
+import math
+import os
+import threading
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import structlog
+
+from order_taker.config import Repo
+from order_taker.context import Context
+from order_taker.core import actions as a
+from order_taker.core.outcomes import conclude, failure_of
+from order_taker.core.rules import decide
+from order_taker.core.thread import Thread
+from order_taker.core.values import Key
+from order_taker.github.errors import Outage
+from order_taker.host import locks, runs
+from order_taker.host.rundir import RunDir
+from order_taker.router.outbox import Outbox
+from order_taker.router.perform import perform
+from order_taker.store import StoreError
+
+# How often to look whether a terminal has let go of a thread that has comments waiting.
+LOCK_RETRY = 0.5
+MAX_BACKOFF = 30
+MAX_SURPRISES = 3
+log = structlog.get_logger()
+
+
+@dataclass
+class Tended:
+    """A thread that is owed something. None of this needs to survive a restart."""
+
+    lock: int | None = None
+    in_flight: bool = False
+    not_before: float = -math.inf
+    failures: int = 0
+
+    def unlock(self) -> None:
+        if self.lock is not None:
+            os.close(self.lock)
+            self.lock = None
+
+
+def in_background(work: Callable[[], None]) -> None:
+    threading.Thread(target=work, daemon=True).start()
+
+
+class Router:
+    def __init__(self, context: Context, outbox: Outbox, spawn: Callable[[Callable[[], None]], None] = in_background):
+        self._context, self._store, self._outbox, self._spawn = context, context.store, outbox, spawn
+        self.wake: Callable[[], None] = lambda: None
+        self._tended: dict[Key, Tended] = {}
+        self._finished: deque[Tended] = deque()
+        self._watched: dict[int, Repo] = {}
+        self._position = context.store.position()
+        self._next = math.inf
+
+    @property
+    def in_flight(self) -> bool:
+        return any(tended.in_flight for tended in self._tended.values())
+
+    def close(self) -> None:
+        for tended in self._tended.values():
+            tended.unlock()
+
+    def step(self) -> float:
+        """Returns how long until there is something to do, if no event comes first."""
+        # Before any thread is read, so that an action which has finished is never seen as still owed.
+        while self._finished:
+            self._finished.popleft().in_flight = False
+        self._find_work()
+        self._next = math.inf
+        waiting: list[tuple[float, Key]] = []
+        running = 0
+        for key in list(self._tended):
+            running += self._store.thread(key).run is not None
+            if start := self._safely(key, may_start=False):
+                waiting.append((start.since, key))
+        for _, key in sorted(waiting):
+            if running < self._context.config.file.max_concurrent_runs:
+                self._safely(key, may_start=True)
+                running += self._store.thread(key).run is not None
+            else:
+                self._tended[key].unlock()
+        return max(0, self._next - self._context.now())
+
+    def _find_work(self) -> None:
+        keys, self._position = self._store.changed_since(self._position)
+        watched = self._context.watched()
+        for repo, settings in watched.items():
+            if self._watched.get(repo) is not settings:
+                keys |= {thread.key for thread in self._store.threads(repo) if thread.busy}
+        self._watched = watched
+        for key in keys:
+            self._tended.setdefault(key, Tended())
+
+    def _safely(self, key: Key, may_start: bool) -> a.StartRun | None:
+        try:
+            return self._tend(key, self._tended[key], may_start)
+        except Exception:
+            log.exception("could not advance a thread", thread=key.slug)
+            self._come_back(self._context.now() + 2)
+            return None
+
+    def _tend(self, key: Key, tended: Tended, may_start: bool) -> a.StartRun | None:
+        """Do what can be done for one thread now. Returns the run that it waits to start, if any."""
+        settings, now = self._watched.get(key.repo), self._context.now()
+        thread = self._store.thread(key)
+        owed = decide(thread, settings, now) if settings else []
+        for action in owed:
+            match action:
+                case a.Send():
+                    self._outbox.offer(key)
+                case a.Wait():
+                    self._come_back(action.until)
+                case _ if tended.in_flight:
+                    pass
+                case _ if tended.not_before > now:
+                    self._come_back(tended.not_before)
+                case a.StartRun() if not may_start:
+                    return action
+                case a.StartRun() | a.HostAction() if not self._lock(thread, tended):
+                    self._come_back(now + LOCK_RETRY)
+                case a.Record() | a.StartRun():
+                    self._append_if_current(thread, action)
+                    return self._tend(key, tended, may_start)
+                case a.HostAction() if settings:
+                    tended.in_flight = True
+                    self._spawn(partial(self._work, thread, settings, action, tended))
+        if not tended.in_flight:
+            tended.unlock()
+            if not owed:
+                del self._tended[key]
+        return None
+
+    def _append_if_current(self, thread: Thread, action: a.Record | a.StartRun) -> None:
+        self._store.change(thread.key, lambda current: action.events if current.version == thread.version else [])
+
+    def _come_back(self, when: float) -> None:
+        self._next = min(self._next, when)
+
+    def _lock(self, thread: Thread, tended: Tended) -> bool:
+        """The lock is kept from one action to the next, so that `resume` never opens half-published work."""
+        paths = self._context.paths
+        if tended.lock is None:
+            tended.lock = locks.acquire(locks.thread_lock(paths, thread.key))
+        # A run that an earlier daemon launched holds the lock itself.
+        adopted = thread.run is not None and runs.was_launched(RunDir.of(paths, thread.key, thread.run.id))
+        return tended.lock is not None or adopted
+
+    def _work(self, thread: Thread, settings: Repo, action: a.HostAction, tended: Tended) -> None:
+        try:
+            try:
+                outcome = perform(self._context, thread, settings, action, tended.lock)
+            except Exception as error:
+                if _will_pass(error) or tended.failures + 1 < MAX_SURPRISES:
+                    raise
+                log.exception("gave up on an action", thread=thread.key.slug, action=type(action).__name__)
+                outcome = failure_of(action, self._context.redact(f"{type(error).__name__}: {error}"))
+            self._store.change(thread.key, partial(conclude, settings=settings, outcome=outcome))
+            tended.failures = 0
+            log.info(str(outcome.__struct_config__.tag).replace("_", " "), thread=f"{settings.name}#{thread.number}")
+        except Exception as error:
+            log.warning("will try again", thread=thread.key.slug, action=type(action).__name__, error=repr(error))
+            tended.not_before = self._context.now() + min(MAX_BACKOFF, 2 ** min(tended.failures, 10))
+            tended.failures += 1
+        finally:
+            self._finished.append(tended)
+            self.wake()
+
+
+def _will_pass(error: Exception) -> bool:
+    disk_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    return disk_full or isinstance(error, Outage | StoreError)

@@ -1,0 +1,119 @@
+"""The state of everything, as `status --json` gives it. Scripts read this: add fields, and change none."""
+
+from datetime import UTC, datetime
+
+from msgspec import Struct
+
+from order_taker.core.thread import Outgoing, Thread
+from order_taker.errors import Problem
+from order_taker.health import Health, RepoHealth, read_health
+from order_taker.host.presence import daemon_pid
+from order_taker.host.site import clone_problem
+from order_taker.store import Standing
+from order_taker.views.desk import Desk
+
+# Of each kind in each repo, so that `status` stays quick and short after years.
+RECENT: dict[Standing, int] = {"open": 100, "flagged": 100, "archived": 10}
+
+
+class Abandoned(Struct):
+    reason: str
+    text: str
+
+
+class ThreadStatus(Struct):
+    ref: str
+    number: int
+    title: str
+    url: str
+    agent: str | None
+    session_id: str | None
+    phase: str
+    activity: str
+    needs_you: bool
+    pull_request: int | None
+    pull_request_url: str | None
+    branch: str | None
+    workspace: str | None
+    queued_comments: int
+    abandoned_writes: list[Abandoned]
+    updated_at: str | None
+
+
+class RepoStatus(Struct):
+    name: str
+    last_poll_at: str | None
+    problem: str | None
+    threads: list[ThreadStatus]
+    threads_not_shown: int
+
+
+class DaemonStatus(Struct):
+    alive: bool
+    pid: int | None
+    account: str | None
+    quota_left: int | None
+    problems: list[str]
+
+
+class Status(Struct):
+    daemon: DaemonStatus
+    repos: list[RepoStatus]
+
+
+def timestamp(seconds: float | None) -> str | None:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds") if seconds else None
+
+
+def status(desk: Desk, everything: bool = False) -> Status:
+    pid, health = daemon_pid(desk.paths), read_health(desk.paths)
+    problems = dict(health.problems) if pid else {}
+    try:
+        _ = desk.config
+    except Problem as problem:
+        if not (pid or desk.repos()):
+            raise
+        problems.setdefault("config", str(problem))
+    daemon = DaemonStatus(pid is not None, pid, health.account or None, health.quota, list(problems.values()))
+    return Status(
+        daemon,
+        [_repo(desk, name, repo, health, everything, "config" in problems) for name, repo in desk.repos().items()],
+    )
+
+
+def _repo(desk: Desk, name: str, repo: int | None, health: Health, everything: bool, bad_config: bool) -> RepoStatus:
+    polled = health.repos.get(name, RepoHealth())
+    problem = polled.problem or (not bad_config and clone_problem(desk.config.repos[name].clone))
+    threads: list[Thread] = []
+    total = 0
+    if repo:
+        for standing, limit in RECENT.items():
+            threads += desk.store.threads(repo, standing, -1 if everything else limit)
+            total += desk.store.count(repo, standing)
+    shown = [thread_status(name, thread) for thread in threads]
+    return RepoStatus(name, timestamp(polled.last_poll), problem or None, shown, total - len(shown))
+
+
+def thread_status(repo: str, thread: Thread) -> ThreadStatus:
+    return ThreadStatus(
+        ref=f"{repo}#{thread.number}",
+        number=thread.number,
+        title=thread.title,
+        url=thread.url,
+        agent=thread.agent,
+        session_id=thread.session or None,
+        phase=thread.phase,
+        activity=thread.activity,
+        needs_you=thread.needs_you,
+        pull_request=thread.pull.number if thread.pull else None,
+        pull_request_url=thread.pull.url if thread.pull else None,
+        branch=thread.workspace.branch if thread.workspace else None,
+        workspace=thread.workspace.path if thread.workspace else None,
+        queued_comments=len(thread.queued),
+        abandoned_writes=[_abandoned(item) for item in thread.abandoned],
+        updated_at=timestamp(thread.updated),
+    )
+
+
+def _abandoned(item: Outgoing) -> Abandoned:
+    return Abandoned(item.reason, getattr(item.write, "text", ""))

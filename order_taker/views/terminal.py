@@ -1,0 +1,72 @@
+"""Opens a thread's session interactively, holding the thread's lock so that the daemon keeps off it."""
+
+import os
+import shutil
+import signal
+import subprocess
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from order_taker.agents import CLIS
+from order_taker.core.thread import Thread
+from order_taker.core.values import Key
+from order_taker.errors import Problem
+from order_taker.github.credentials import Token
+from order_taker.host import locks, runs
+from order_taker.host.environment import without_tokens
+from order_taker.host.presence import wake_daemon
+from order_taker.host.rundir import RunDir
+from order_taker.host.site import clone_problem
+from order_taker.views.desk import Desk
+
+
+def open_session(desk: Desk, key: Key, tell: Callable[[str], None]) -> int:
+    """Returns the agent's exit status."""
+    lock = locks.thread_lock(desk.paths, key)
+    if locks.is_held(lock):
+        holder = "A run is active on" if desk.store.thread(key).busy else "Another terminal has"
+        tell(f"{holder} {desk.ref(key)}. Waiting for it to finish; Ctrl-C gives up.")
+    try:
+        with locks.holding(lock) as held:
+            return _interact(desk, desk.store.thread(key), held, tell)
+    finally:
+        wake_daemon(desk.paths)
+
+
+def _interact(desk: Desk, thread: Thread, held: int, tell: Callable[[str], None]) -> int:
+    settings, session = desk.settings(thread.key), _session(desk, thread)
+    if not (thread.agent and session):
+        raise Problem(
+            f"{desk.ref(thread.key)} has no session yet. Wait for its first answer; `order_taker log` says more."
+        )
+    if not shutil.which(thread.agent):
+        raise Problem(f"{thread.agent} is not on PATH. Install it with `{CLIS[thread.agent].install}`.")
+    cwd = Path(thread.workspace.path) if thread.workspace else settings.clone
+    if thread.workspace and not cwd.is_dir():
+        raise Problem(f"The worktree {cwd} was deleted. Comment on the thread, and the daemon makes it again.")
+    if problem := clone_problem(settings.clone):
+        raise Problem(problem)
+    tell(f"Resuming {desk.ref(thread.key)} with {thread.agent} in {cwd}. New comments queue until you exit.")
+    argv = CLIS[thread.agent].interactive(session, cwd, getattr(settings.agent_args, thread.agent))
+    env = without_tokens(os.environ, _tokens(desk)) | {"PWD": str(cwd)}
+    # Ctrl-C is the agent's to handle. It inherits the lock, in case this process is killed and it is not.
+    previous = signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        status = subprocess.run(argv, cwd=cwd, env=env, pass_fds=[held]).returncode
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    return status if status >= 0 else 128 - status
+
+
+def _session(desk: Desk, thread: Thread) -> str:
+    """A run that no daemon has collected may have begun the session, or left processes on it."""
+    if thread.run and runs.was_launched(directory := RunDir.of(desk.paths, thread.key, thread.run.id)):
+        return runs.collect(directory).session_id or thread.session
+    return thread.session
+
+
+def _tokens(desk: Desk) -> list[str]:
+    with suppress(Problem):
+        return Token(desk.config.file.github, os.environ).secrets()
+    return []

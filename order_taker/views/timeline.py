@@ -1,0 +1,133 @@
+"""A thread's events in plain words."""
+
+from msgspec import Struct
+
+from order_taker.core import events as e
+from order_taker.core.messages import duration
+from order_taker.core.values import AnyWrite, Comment, Message, PullRequest
+from order_taker.views.status import timestamp
+
+SAID = {
+    "issue": "opened the issue",
+    "comment": "commented",
+    "review": "reviewed",
+    "inline": "commented on a line",
+    "terminal": "said, from the terminal",
+}
+
+
+class Moment(Struct):
+    at: str | None
+    type: str
+    summary: str
+    text: str
+    event: e.Event
+
+
+def timeline(entries: list[e.Entry]) -> list[Moment]:
+    def write(position: int) -> AnyWrite | None:
+        event = entries[position - 1].event
+        return event.write if isinstance(event, e.WriteQueued) else None
+
+    moments = []
+    for entry in entries:
+        event = entry.event
+        tag = str(event.__struct_config__.tag)
+        summary, text = _describe(event, write(event.write) if isinstance(event, e.WriteOutcome) else None)
+        moments.append(Moment(timestamp(entry.at), tag, summary or tag.replace("_", " ").capitalize(), text, event))
+    return moments
+
+
+def is_routine(moment: Moment) -> bool:
+    """Bookkeeping that people reading a timeline can do without."""
+    event = moment.event
+    if isinstance(event, e.WorkspaceOpened):
+        return not event.made
+    if isinstance(event, e.WriteQueued):
+        return not event.write.creates
+    if isinstance(event, e.WriteDone):
+        return not event.url
+    return isinstance(event, e.WriteAttempted | e.ReplyReleased)
+
+
+def _said(message: Message) -> str:
+    where = f" ({message.path}:{message.line})" if message.path else ""
+    return f"{message.author} {SAID.get(message.kind, 'wrote')} on #{message.place.number}{where}"
+
+
+def _what(write: AnyWrite | None) -> str:
+    match write:
+        case Comment():
+            return f"a comment on #{write.place.number}"
+        case PullRequest():
+            return f"a pull request from {write.head}"
+    return f"a {write.__struct_config__.tag}".replace("_", " ") if write else "a write"
+
+
+def _describe(event: e.Event, write: AnyWrite | None) -> tuple[str, str]:
+    """A line, and the text that goes with it."""
+    match event:
+        case e.Enrolled():
+            return "The thread started", ""
+        case e.HistoryRead():
+            return f"Read its history: {len(event.messages)} message(s)", event.title
+        case e.AgentChosen():
+            return f"The agent is {event.agent}", ""
+        case e.MessageAccepted():
+            return _said(event.message), event.message.text
+        case e.MessageDeclined():
+            return f"Declined what {event.author} wrote: {event.reason}", event.url
+        case e.WorkApproved():
+            return f"{event.by} approved work, with {event.how}", ""
+        case e.CleanupRequested():
+            return f"{event.by} asked for a cleanup; queued comments were dropped", ""
+        case e.Closed():
+            return f"#{event.number} was {event.how}", ""
+        case e.Reopened():
+            return f"#{event.number} was reopened", ""
+        case e.Revived():
+            return "The thread was revived", ""
+        case e.RunStarted():
+            return f"Started a {event.stage} run ({event.run})", ""
+        case e.RunEnded():
+            return f"The run ended after {duration(event.seconds)}: {event.status.replace('_', ' ')}", event.error
+        case e.AgentPrompted():
+            return f"The agent is asked to carry on: {event.prompt.replace('_', ' ')}", event.detail
+        case e.SessionLost():
+            return "The agent's transcript is gone; a new session follows", ""
+        case e.Throttled():
+            return f"Held back after {event.limit} runs in an hour", ""
+        case e.ReplyDrafted():
+            return "The agent says that it is done", event.verdict.title or ""
+        case e.WorkspaceOpened():
+            return (
+                f"{'Made' if event.made else 'Updated'} the workspace, on {event.workspace.branch}",
+                event.workspace.path,
+            )
+        case e.WorkRefused():
+            return f"Cannot work on it: {event.reason}", ""
+        case e.CandidateMade():
+            return f"The candidate is {event.candidate.head[:7]}, on {event.candidate.base[:7]}", ""
+        case e.NothingCommitted():
+            return "There is nothing new to push", ""
+        case e.Conflicted():
+            return "A merge conflicted", "\n".join(event.files)
+        case e.BranchMoved():
+            return "The branch moved on the origin", ""
+        case e.Pushed():
+            return f"Pushed {event.head[:7]}", ""
+        case e.PullJoined():
+            return f"Pull request #{event.pull.number} joined the thread", ""
+        case e.StepFailed():
+            return f"The {event.step} step failed", event.cause
+        case e.CleanedUp():
+            return "Cleaned up" + (", saving unpublished work" if event.rescued else ""), "\n".join(event.rescued)
+        case e.WriteQueued():
+            return f"Queued {_what(event.write)}", getattr(event.write, "text", "")
+        case e.WriteDone():
+            return f"Posted {_what(write)}", event.url
+        case e.WriteRefused():
+            return f"GitHub refused {_what(write)}", event.reason
+        case e.WriteAbandoned():
+            return f"Abandoned {_what(write)}: {event.reason}", getattr(write, "text", "")
+    return "", ""
