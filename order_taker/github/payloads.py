@@ -92,6 +92,7 @@ class InlineComment(Dated, kw_only=True):
     pull_request_url: NumberedUrl
     pull_request_review_id: int | None = None
     in_reply_to_id: int | None = None
+    commit_id: str = ""
     path: str = ""
     line: int | None = None
     original_line: int | None = None

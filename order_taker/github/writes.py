@@ -11,12 +11,15 @@ from order_taker.github.reads import Reader
 
 class Writer(Reader):
     def comment(self, place: Place, body: str) -> Written:
+        path = f"{self.root}/{'pulls' if place.review_thread else 'issues'}/{place.number}/comments"
+        fields: dict[str, object] = {"body": body}
         if place.review_thread:
-            # The /replies route is closed to Apps.
-            path, fields = f"/pulls/{place.number}/comments", {"body": body, "in_reply_to": place.review_thread}
-        else:
-            path, fields = f"/issues/{place.number}/comments", {"body": body}
-        return self.client.write("POST", self.root + path, fields).read(Written)
+            # The /replies route is closed to Apps. This one ignores the commit and the path, but requires them.
+            root = next((one for one in self.inline_comments(place.number) if one.id == place.review_thread), None)
+            if not root:
+                raise Refused(404, "the review thread is gone")
+            fields |= {"in_reply_to": root.id, "commit_id": root.commit_id, "path": root.path}
+        return self.client.write("POST", path, fields).read(Written)
 
     def posted_at(self, place: Place) -> list[Note]:
         if place.review_thread:

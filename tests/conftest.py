@@ -1,0 +1,37 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.world import World
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _no_real_home(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path_factory.getbasetemp() / "no-home"))
+    for name in list(os.environ):
+        if name.startswith(("XDG_", "GH_", "GITHUB_", "CLAUDE", "ANTHROPIC_", "CODEX_", "OPENAI_")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def make_world(tmp_path_factory):
+    """Makes worlds whose daemon has not started."""
+    made = []
+
+    def make(**options):
+        made.append(World(tmp_path_factory.mktemp("world"), **options))
+        return made[-1]
+
+    yield make
+    for world in made:
+        world.close()
+
+
+@pytest.fixture
+def w(make_world):
+    """A world whose daemon has made its first poll."""
+    return make_world().start()
