@@ -2,29 +2,23 @@
 
 import sys
 from importlib import import_module
+from pkgutil import iter_modules
 
 import click
 
 from order_taker import __version__
+from order_taker.cli import commands
 from order_taker.errors import Problem
-
-# Each module in this package, and the commands in it. A module imports what is slow inside its commands.
-MODULES = {
-    "serving": ("run", "rebuild", "version"),
-    "reporting": ("status", "log"),
-    "resuming": ("resume",),
-}
-COMMANDS = {command: module for module, commands in MODULES.items() for command in commands}
 
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(COMMANDS)
+        return sorted(module.name for module in iter_modules(commands.__path__))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
+        if cmd_name not in self.list_commands(ctx):
             return None
-        command: click.Command = getattr(import_module(f"{__name__}.{COMMANDS[cmd_name]}"), cmd_name)
+        command: click.Command = getattr(import_module(f"{commands.__name__}.{cmd_name}"), cmd_name)
         return command
 
 

@@ -1,5 +1,3 @@
-"""Continues a thread's session in the terminal."""
-
 import click
 
 from order_taker.cli.output import show
