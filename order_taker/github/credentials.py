@@ -2,7 +2,8 @@
 
 import re
 import subprocess
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import urlsplit
@@ -15,6 +16,8 @@ GITHUB_API = "https://api.github.com"
 
 class Credentials(Protocol):
     source: str
+    # What these credentials are known not to reach, and the fix. Usually empty.
+    problem: str
 
     def token(self) -> str:
         """One that will last through a push."""
@@ -48,7 +51,7 @@ class Token:
     def __init__(self, settings: GitHub, environ: Mapping[str, str]) -> None:
         self._settings, self._environ = settings, environ
         self._seen: list[str] = []
-        self.source = ""
+        self.source = self.problem = ""
         self._read()
 
     def token(self) -> str:
@@ -97,5 +100,13 @@ class Token:
         return done.stdout.strip() if done.returncode == 0 else ""
 
 
-def sign_in(settings: GitHub, environ: Mapping[str, str]) -> Credentials:
-    return Token(settings, environ)
+def sign_in(
+    settings: GitHub, environ: Mapping[str, str], repos: Iterable[str] = (), clock: Callable[[], float] = time.time
+) -> Credentials:
+    """An App needs the watched `repos`, by which it finds its installation. Nothing is requested yet."""
+    if not settings.app_id:
+        return Token(settings, environ)
+    # PyGithub is slow to import, and commands such as `resume` use this module.
+    from order_taker.github.app import App
+
+    return App(settings, api_url(settings, environ), repos, clock)
