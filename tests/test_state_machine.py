@@ -1,0 +1,303 @@
+"""People, runs, failing writes and crashes in any order, held to the design's invariants.
+
+`script/plant-faults` shows that it can fail. To search further, and to shrink what is found:
+
+    MACHINE_SEED=7 MACHINE_EXAMPLES=200 MACHINE_SHRINK=1 script/test tests/test_state_machine.py --timeout 0
+"""
+
+import os
+import sys
+from collections import Counter
+from typing import NamedTuple
+
+from hypothesis import Phase, seed, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from order_taker.core import events as e
+from order_taker.core.fold import fold
+from order_taker.core.intake import CLOSING_SECONDS
+from order_taker.core.marker import read_marker
+from order_taker.demo.standin import Issue, Item
+from order_taker.demo.standin.model import thread_of
+from tests.support.lockstep import MOVES, Lockstep
+from tests.support.model import OUTCOMES, SAID
+from tests.support.world import CLEANUP, GO
+
+SEED = int(os.environ.get("MACHINE_SEED", "1"))
+EXAMPLES = int(os.environ.get("MACHINE_EXAMPLES", "10"))
+PHASES = [Phase.generate, *([Phase.shrink] if os.environ.get("MACHINE_SHRINK") else [])]
+STEPS = 20
+STRANGER = "mallory"
+
+
+class Turn(NamedTuple):
+    """What the daemon gets to do after something has happened, and what goes wrong meanwhile."""
+
+    moves: list | None  # None lets it come to rest.
+    crashes: list
+    failure: tuple | None  # Of the next writes: the status or a dropped connection, whether applied, how many.
+    pause: int
+
+
+class Said(NamedTuple):
+    item: Item
+    word: str
+
+    @property
+    def tag(self):
+        return SAID.search(self.item.body)[0]
+
+    @property
+    def authorized(self):
+        return self.item.user.login != STRANGER
+
+
+def crash_in(kind, moments):
+    return st.tuples(st.just(kind), st.sampled_from(range(1, moments + 1)))
+
+
+A_CRASH = crash_in("commit", 8) | crash_in("request", 30) | crash_in("git", 60) | crash_in("launch", 2)
+# A crash at every step: just after each commit, or just before each, so that what it was to record is done again.
+RELENTLESS = st.sampled_from([[("commit", 2)] * 10, [("commit", 3)] * 10])
+TURNS = st.builds(
+    Turn,
+    moves=st.none() | st.lists(st.sampled_from(MOVES), max_size=8).map(lambda moves: ["poll", *moves]) | st.just([]),
+    crashes=st.just([]) | st.lists(A_CRASH, min_size=1, max_size=3) | RELENTLESS,
+    failure=st.none() | st.tuples(st.sampled_from([502, None]), st.booleans(), st.integers(1, 3)),
+    pause=st.sampled_from([5, 5, 0, 700]),
+)
+PEOPLE = st.sampled_from(["alice", "alice", "bob", STRANGER])
+WORDS = st.sampled_from([GO, GO, "", "", CLEANUP])
+# Which of the things that there are, counted round.
+PICKS = st.integers(0, 5)
+
+
+def pick(things, index):
+    return things[-1 - index % len(things)]
+
+
+def is_post(request):
+    return request.method == "POST" and request.path.endswith(("/comments", "/pulls"))
+
+
+class Conversations(RuleBasedStateMachine):
+    def __init__(self, root):
+        super().__init__()
+        self.w = Lockstep(root)
+        self.github, self.model = self.w.github, self.w.model
+        self.said = []
+
+    @property
+    def places(self):
+        return list(self.w.repo.issues.values())
+
+    @property
+    def open_pulls(self):
+        return [pull for pull in self.w.repo.pulls if pull.state == "open"]
+
+    def text(self, word):
+        return f"Please see to said{len(self.said)}x. {word}"
+
+    def take(self, turn):
+        if turn.failure:
+            status, applied, times = turn.failure
+            self.github.heal()
+            self.github.fail(is_post, status, applied=applied, times=times)
+        if turn.crashes:
+            self.w.arm(turn.crashes)
+        for move in turn.moves or []:
+            self.w.move(move)
+        if turn.moves is None:
+            self.w.rest()
+            self.at_rest()
+        self.w.skip(turn.pause)
+
+    # What happens.
+
+    @initialize(word=st.sampled_from([GO, ""]), outcome=st.sampled_from(OUTCOMES), turn=TURNS)
+    def begin(self, word, outcome, turn):
+        """Start one run in, since short histories would spend most of their steps getting there."""
+        self.open_issue("alice", word, turn._replace(moves=None))
+        self.run_ends(0, outcome, turn)
+
+    @precondition(lambda self: len(self.places) < 4)
+    @rule(by=PEOPLE, word=st.sampled_from([GO, ""]), turn=TURNS)
+    def open_issue(self, by, word, turn):
+        self.said.append(Said(self.github.open_issue(self.w.repo, "A request", self.text(word), by=by), word))
+        self.take(turn)
+
+    @rule(index=PICKS, by=PEOPLE, word=WORDS, turn=TURNS)
+    def comment(self, index, by, word, turn):
+        self.said.append(Said(self.github.comment(pick(self.places, index), self.text(word), by=by), word))
+        self.take(turn)
+
+    @precondition(lambda self: self.open_pulls)
+    @rule(index=PICKS, by=PEOPLE, turn=TURNS)
+    def comment_on_a_line(self, index, by, turn):
+        self.said.append(Said(self.github.inline(pick(self.open_pulls, index), self.text(""), by=by), ""))
+        self.take(turn)
+
+    @rule(index=PICKS, turn=TURNS)
+    def close_or_reopen(self, index, turn):
+        place = pick(self.places, index)
+        if place.state == "open":
+            self.github.close(place)
+        elif not getattr(place, "merged", False):
+            self.github.reopen(place)
+        self.take(turn)
+
+    @precondition(lambda self: self.open_pulls)
+    @rule(index=PICKS, squash=st.booleans(), delete_branch=st.booleans(), turn=TURNS)
+    def merge(self, index, squash, delete_branch, turn):
+        self.github.merge(pick(self.open_pulls, index), squash=squash, delete_branch=delete_branch)
+        self.take(turn)
+
+    @precondition(lambda self: self.model.live)
+    @rule(index=PICKS, outcome=st.sampled_from(OUTCOMES), turn=TURNS)
+    def run_ends(self, index, outcome, turn):
+        self.model.finish(pick(self.model.live, index), outcome)
+        self.take(turn)
+
+    @rule(turn=TURNS)
+    def runs_succeed(self, turn):
+        for run in self.model.live:
+            self.model.finish(run, "committed")
+        self.take(turn._replace(moves=None))
+
+    @rule(turn=TURNS)
+    def restart(self, turn):
+        self.w.restart()
+        self.take(turn)
+
+    # What always holds.
+
+    @invariant()
+    def nothing_is_posted_twice(self):
+        markers = Counter(marker.id for item in self.w.posted.values() if (marker := read_marker(item.body)))
+        assert max(markers.values(), default=0) <= 1, f"posted twice: {markers.most_common(1)}"
+        assert not [run.tag for run in self.model.runs if self.times_posted(run) > 1], "posted twice"
+
+    @invariant()
+    def nothing_is_asked_twice(self):
+        for session in self.model.sessions.values():
+            assert len(session.heard) == len(set(session.heard)), "a session was given a comment twice"
+        directories = [run.directory.path for run in self.model.runs]
+        assert len(directories) == len(set(directories)), "a run was launched twice"
+        threads = [run.directory.path.parent for run in self.model.live]
+        assert len(threads) == len(set(threads)), "two agents share a thread"
+
+    @invariant()
+    def strangers_do_not_steer(self):
+        ours = [said for said in self.said if said.authorized]
+        enrolled = {thread_of(said.item) for said in ours}
+        # A stranger's issue is given once an authorized person has pointed at it.
+        allowed = {said.tag for said in self.said if said.authorized or said.item in enrolled}
+        approved = {self.w.key(thread_of(said.item)).slug for said in ours if said.word == GO}
+        for run in self.model.runs:
+            assert set(SAID.findall(run.prompt)) <= allowed, "a stranger's text reached a prompt"
+            assert run.request.stage != "work" or run.directory.path.parent.name in approved, "nobody said go"
+        assert STRANGER not in {event.by for event in self.events(e.CleanupRequested)}, "a stranger cleaned up"
+
+    @invariant()
+    def no_work_is_lost(self):
+        missing = {file.name for file in self.model.files if not file.exists()}
+        for repository in (self.w.clone, self.w.repo.path):
+            if missing:
+                missing -= set(self.w.git("log", "--all", "--name-only", "--format=", cwd=repository).split())
+        assert not missing, f"work was lost: {missing}"
+
+    @invariant()
+    def projections_equal_the_fold(self):
+        for key in self.keys():
+            assert self.w.store.thread(key) == fold(key, self.w.store.entries(key)), "a projection is wrong"
+
+    @invariant()
+    def nothing_surprises_the_daemon(self):
+        assert not [line for line in self.w.logs if line["log_level"] in ("error", "exception")]
+
+    # What holds whenever the daemon has done all that it will.
+
+    def at_rest(self):
+        accepted = Counter(tag for one in self.events(e.MessageAccepted) for tag in SAID.findall(one.message.text))
+        answered = {tag for run in self.model.runs if self.times_posted(run) for tag in run.covers}
+        for said in self.said:
+            if not said.authorized or said.word == CLEANUP or (not accepted[said.tag] and self.with_a_closing(said)):
+                continue
+            assert accepted[said.tag] == 1, f"a comment was accepted {accepted[said.tag]} times: {said.tag}"
+            if not self.model.live:
+                assert said.tag in answered or self.called_off(said), f"a comment was never answered: {said.tag}"
+        if not self.model.live:
+            unposted = [run.tag for run in self.model.runs if run.final and not self.times_posted(run)]
+            assert not unposted, f"an answer was never posted: {unposted}"
+
+    def with_a_closing(self, said):
+        closings = [event.created_at for event in thread_of(said.item).events if event.name == "closed"]
+        near = any(abs(said.item.created_at - at) <= CLOSING_SECONDS for at in closings)
+        return near and not isinstance(said.item, Issue)
+
+    def called_off(self, said):
+        """The cleanup word withdraws whatever its thread has not answered yet."""
+        key = self.w.key(thread_of(said.item))
+        later = self.said[self.said.index(said) :]
+        return any(one.authorized and one.word == CLEANUP and self.w.key(thread_of(one.item)) == key for one in later)
+
+    def times_posted(self, run):
+        return sum(run.tag in item.body for item in self.w.posted.values())
+
+    def keys(self):
+        return self.w.store.changed_since(0)[0]
+
+    def events(self, kind):
+        entries = [entry for key in self.keys() for entry in self.w.store.entries(key)]
+        return [entry.event for entry in entries if isinstance(entry.event, kind)]
+
+    # How every history ends.
+
+    def calm_down(self):
+        self.w.rest()
+        while self.model.live:
+            self.model.finish(self.model.live[0], "question")
+            self.w.rest()
+        self.at_rest()
+
+    def wind_up(self):
+        self.github.heal()
+        self.w.arm([])
+        self.calm_down()
+        self.w.skip(5)
+        for place in self.places:
+            self.github.close(place)
+        self.calm_down()
+        self.nothing_is_posted_twice()
+        self.nothing_is_asked_twice()
+        self.strangers_do_not_steer()
+        self.no_work_is_lost()
+        self.nothing_surprises_the_daemon()
+        before = {key: self.w.store.thread(key) for key in self.keys()}
+        self.w.store.rebuild()
+        assert before == {key: self.w.store.thread(key) for key in self.keys()}, "rebuilding changed a projection"
+
+    def teardown(self):
+        try:
+            # A history that has already failed is reported as it is.
+            if not sys.exception():
+                self.wind_up()
+        finally:
+            self.w.close()
+
+
+def test_no_order_of_events_and_crashes_breaks_an_invariant(tmp_path_factory):
+    @seed(SEED)
+    def conversations():
+        return Conversations(tmp_path_factory.mktemp("machine"))
+
+    limits = settings(max_examples=EXAMPLES, stateful_step_count=STEPS, phases=PHASES, report_multiple_bugs=False)
+    run_state_machine_as_test(conversations, settings=limits)
