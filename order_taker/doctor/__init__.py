@@ -1,0 +1,41 @@
+"""Looks for whatever would keep an issue from being answered. It changes nothing, here or on GitHub.
+
+To add a check, write a function that takes the exam and a subject and yields results, and list it below.
+"""
+
+from collections.abc import Callable, Iterator
+
+from order_taker.config import AGENTS
+from order_taker.doctor import account, agents, clones, daemon, settings, state
+from order_taker.doctor.exam import Check, Exam, Finding, each_repo, only
+
+# In order: a check may need what an earlier one found, and is skipped without it.
+CHECKS = [
+    Check("config", only("config"), settings.config),
+    Check("poll_interval", only("poll_interval_seconds"), settings.poll_interval),
+    Check("token", only("token"), account.token),
+    Check("scopes", only("token scopes"), account.scopes),
+    Check("bot", only("bot account"), account.bot),
+    Check("authors", only("authorized_authors"), account.authors),
+    Check("git", only("git"), clones.program),
+    Check("access", each_repo, account.access),
+    Check("clone", each_repo, clones.clone),
+    Check("origin", each_repo, clones.origin),
+    Check("identity", each_repo, clones.identity),
+    Check("agent_version", lambda _: AGENTS, agents.version),
+    Check("agent_login", lambda _: AGENTS, agents.login),
+    Check("state", only("state directory"), state.directory),
+    Check("store", only("event log"), state.store),
+    Check("ruby_agent", only("Ruby tool"), daemon.ruby_agent),
+    Check("service", only("service"), daemon.service),
+    Check("daemon", only("daemon"), daemon.process),
+    Check("last_poll", each_repo, daemon.last_poll),
+]
+
+
+def examine(exam: Exam, starting: Callable[[str], None]) -> Iterator[Finding]:
+    for check in CHECKS:
+        yield from check.findings(exam, starting)
+
+
+__all__ = ["Exam", "Finding", "examine"]

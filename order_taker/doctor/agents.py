@@ -1,0 +1,78 @@
+"""Checks of `claude` and `codex`. Neither is asked anything that reaches a model."""
+
+import re
+import shutil
+import subprocess
+import tomllib
+from contextlib import suppress
+from pathlib import Path
+from typing import cast
+
+from order_taker.agents import CLIS
+from order_taker.config import Agent
+from order_taker.core.messages import LOGIN_COMMANDS
+from order_taker.doctor.exam import Exam, Results, Status
+from order_taker.errors import Problem
+from order_taker.views.text import one_line
+
+TIMEOUT_SECONDS = 30
+LOGIN_STATUS = {"claude": ("auth", "status"), "codex": ("login", "status")}
+
+
+def version(exam: Exam, agent: str) -> Results:
+    cli, trouble = CLIS[cast(Agent, agent)], _severity(exam, agent)
+    if not shutil.which(agent, path=exam.environ.get("PATH")):
+        if trouble == "failed":
+            raise Problem(f"{agent} is not on PATH. Install it with `{cli.install}`, or change default_agent.")
+        yield "skipped", f"It is not on PATH. To use it, run `{cli.install}`."
+        return
+    done = _ask(exam, agent, "--version")
+    found = re.search(r"\d+\.\d+\.\d+", done.stdout)
+    if done.returncode or not found:
+        said = one_line(done.stderr or done.stdout) or "nothing"
+        yield trouble, f"`{agent} --version` gave no version (it said {said}). Install it again with `{cli.install}`."
+    elif tuple(map(int, found[0].split("."))) < cli.minimum_version:
+        minimum = ".".join(map(str, cli.minimum_version))
+        yield trouble, f"Version {found[0]} is older than the {minimum} that is needed. Run `{cli.install}`."
+    else:
+        yield "ok", f"Version {found[0]}."
+
+
+def login(exam: Exam, agent: str) -> Results:
+    if not shutil.which(agent, path=exam.environ.get("PATH")):
+        return
+    key = _codex_key(exam) if agent == "codex" else None
+    if key and not exam.environ.get(key):
+        yield _severity(exam, agent), f"Its model provider takes its key from {key}, which is empty. Set it."
+    elif key is not None:
+        yield "ok", f"It takes its key from {key}." if key else "Its model provider needs no login."
+    elif _ask(exam, agent, *LOGIN_STATUS[agent]).returncode:
+        yield _severity(exam, agent), f"It is not logged in. Run `{LOGIN_COMMANDS[agent]}`."
+    else:
+        yield "ok", "Logged in."
+
+
+def _codex_key(exam: Exam) -> str | None:
+    """The variable that stands in for a login, which `codex login status` ignores. Empty if neither is needed."""
+    home = Path(exam.environ.get("CODEX_HOME") or Path.home() / ".codex")
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+        settings = tomllib.loads((home / "config.toml").read_text(encoding="utf-8"))
+        provider = settings["model_providers"][settings["model_provider"]]
+        if not provider.get("requires_openai_auth"):
+            return str(provider.get("env_key", ""))
+    return "CODEX_API_KEY" if exam.environ.get("CODEX_API_KEY") else None
+
+
+def _severity(exam: Exam, agent: str) -> Status:
+    """The daemon can do without an agent that is no repo's default."""
+    needed = exam.loaded and any(repo.default_agent == agent for repo in exam.loaded.repos.values())
+    return "failed" if needed else "warning"
+
+
+def _ask(exam: Exam, *command: str) -> subprocess.CompletedProcess[str]:
+    try:
+        return subprocess.run(
+            command, env=exam.child_environ, input="", capture_output=True, errors="replace", timeout=TIMEOUT_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        raise Problem(f"`{' '.join(command)}` did not finish. Run it yourself to see what it waits for.") from None

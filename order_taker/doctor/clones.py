@@ -1,0 +1,82 @@
+"""Checks of git, and of each repo's clone."""
+
+import shlex
+import shutil
+from pathlib import Path
+
+from order_taker.config import repo_name
+from order_taker.doctor.exam import Exam, Results, need
+from order_taker.errors import Problem
+from order_taker.github.credentials import server_url
+from order_taker.host.git import Git, GitError, Origin
+from order_taker.views.text import one_line
+
+IMPATIENT = ("http.lowSpeedLimit=1", "http.lowSpeedTime=15")
+
+
+def program(exam: Exam, _: str) -> Results:
+    if not shutil.which("git", path=exam.environ.get("PATH")):
+        raise Problem("git is not on PATH. Install it.")
+    try:
+        yield "ok", f"{Git(Path('/'), exam.child_environ)('--version')}."
+    except GitError as error:
+        raise Problem(f"{one_line(str(error))} Mend git's own settings, or install it again.") from None
+
+
+def clone(exam: Exam, name: str) -> Results:
+    need(("git", "git") in exam.passed, "git")
+    path = exam.config.repos[name].clone
+    fix = f"Clone {name} there, or correct its path in {exam.paths.config}."
+    if not path.is_dir():
+        raise Problem(f"There is no directory {path}. {fix}")
+    try:
+        Git(path, exam.child_environ)("rev-parse", "--show-toplevel")
+    except GitError as error:
+        raise Problem(f"{path} is not a clone that git can use ({one_line(str(error), 400)}). {fix}") from None
+    yield "ok", f"The clone is {path}."
+
+
+def origin(exam: Exam, name: str) -> Results:
+    git = _git(exam, name)
+    in_clone = f"git -C {shlex.quote(str(git.cwd))}"
+    if not git.succeeds("remote", "get-url", "origin"):
+        raise Problem(f"The clone has no remote named origin. Run `{in_clone} remote add origin URL`.")
+    url, known = git("remote", "get-url", "origin"), exam.repositories.get(name)
+    # A repo that was renamed answers to both names. A path, or a mirror's URL, may name no repo at all.
+    named = repo_name(url) if ":" in url else ""
+    if named and named not in (name, known.full_name.lower() if known else name):
+        raise Problem(
+            f"The origin of {git.cwd} is {named}, not {name}. "
+            f"Correct the path in the config, or run `{in_clone} remote set-url origin URL`."
+        )
+    repository = need(known, "access to the repo")
+    github = Origin(server_url(exam.client.api_url), repository.full_name, exam.client.credentials.token)
+    git, remote = github.reach(git.using(*IMPATIENT))
+    base = exam.config.repos[name].base_branch or repository.default_branch
+    try:
+        if not git("ls-remote", remote, f"refs/heads/{base}"):
+            raise Problem(f"The origin has no branch {base} to start work from. Push it, or set base_branch.")
+        # Only this shows whether a fine-grained token or an App may push. A dry run sends nothing.
+        if github.hosts(url) and git.commit_of("HEAD"):
+            options = ("--dry-run", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
+            git("push", *options, remote, "HEAD:refs/heads/order-taker-doctor")
+    except GitError as error:
+        fix = "Give the token write access to Contents" if github.hosts(url) else f"Make `{in_clone} fetch` work"
+        raise Problem(f"The origin cannot be used ({one_line(str(error), 400)}). {fix}.") from None
+    yield "ok", f"The origin answers, and has {base}."
+
+
+def identity(exam: Exam, name: str) -> Results:
+    # Otherwise git makes an address up from the host's name.
+    git = _git(exam, name).using("user.useConfigOnly=true")
+    if not all(git.succeeds("var", f"GIT_{role}_IDENT") for role in ("AUTHOR", "COMMITTER")):
+        raise Problem(
+            "There is no git identity to commit with. "
+            "Run `git config --global user.name NAME` and `git config --global user.email ADDRESS`."
+        )
+    yield "ok", f"Commits are by {git('var', 'GIT_AUTHOR_IDENT').rsplit(' ', 2)[0]}."
+
+
+def _git(exam: Exam, name: str) -> Git:
+    need(("clone", name) in exam.passed, "a clone")
+    return Git(exam.config.repos[name].clone, exam.child_environ)

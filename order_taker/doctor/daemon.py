@@ -1,0 +1,64 @@
+"""Checks of the service, and of the daemon that it runs."""
+
+import time
+
+from order_taker.core.messages import duration
+from order_taker.doctor.exam import Exam, Results
+from order_taker.errors import Problem
+from order_taker.health import read_health
+from order_taker.host.presence import daemon_pid
+from order_taker.service import manager
+from order_taker.service.advice import gaps
+from order_taker.service.launchd import RUBY_LABEL, Launchd, plist_of
+
+# With many repos, or a slow GitHub, a poll runs somewhat late.
+LATE_SECONDS = 120
+
+
+def ruby_agent(exam: Exam, _: str) -> Results:
+    own = manager(exam.paths, exam.environ)
+    if plist_of(RUBY_LABEL).exists() or (isinstance(own, Launchd) and own.has_ruby_agent()):
+        cause = f"Its launchd agent, {RUBY_LABEL}, is still installed, and two daemons would answer everything twice."
+        yield "failed", f"{cause} Run `order_taker install`, which unloads it."
+
+
+def service(exam: Exam, _: str) -> Results:
+    own = manager(exam.paths, exam.environ)
+    if not own.file.exists():
+        yield "warning", "It is not installed. To start the daemon at every login, run `order_taker install`."
+        return
+    running = own.is_running()
+    if running:
+        yield "ok", f"It is running, from {own.file}."
+    else:
+        yield (
+            "failed",
+            f"It is installed but not running. See why with `{own.errors_command}`, then `order_taker restart`.",
+        )
+    for gap in gaps(exam.loaded.file.github, exam.paths, exam.environ) if exam.loaded else ():
+        yield "warning", f"{gap.cause} {gap.fix}"
+
+
+def process(exam: Exam, _: str) -> Results:
+    if not (pid := daemon_pid(exam.paths)):
+        yield "warning", "It is not running. Start it with `order_taker run` or `order_taker install`."
+        return
+    yield "ok", f"It is running, as process {pid}."
+    for problem in read_health(exam.paths).problems.values():
+        yield "failed", f"It reports: {problem}"
+
+
+def last_poll(exam: Exam, name: str) -> Results:
+    health = read_health(exam.paths).repos.get(name)
+    age = max(0, time.time() - health.last_poll) if health and health.last_poll else None
+    polled = "It has not been polled yet." if age is None else f"The last poll was {duration(age)} ago."
+    if not daemon_pid(exam.paths):
+        yield "skipped", polled
+    elif health and health.problem:
+        raise Problem(f"{polled} The daemon reports: {health.problem}")
+    elif age is None:
+        yield "warning", f"{polled} If that lasts, see `order_taker logs`."
+    elif age > exam.config.file.poll_interval_seconds + LATE_SECONDS:
+        raise Problem(f"{polled} The daemon may be stuck: see `order_taker logs`, then run `order_taker restart`.")
+    else:
+        yield "ok", polled

@@ -1,0 +1,106 @@
+"""What a check is, and what the checks share."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeVar
+
+from msgspec import Struct
+
+from order_taker.config import Config
+from order_taker.core.redaction import redact
+from order_taker.errors import Problem
+from order_taker.github.client import Client
+from order_taker.github.errors import BadCredentials, GitHubError, Limited
+from order_taker.github.payloads import Repository
+from order_taker.host.environment import without_tokens
+from order_taker.paths import Paths
+
+T = TypeVar("T")
+Status = Literal["ok", "warning", "failed", "skipped"]
+# The message of a warning or a failure ends with the fix.
+Results = Iterator[tuple[Status, str]]
+
+
+class Finding(Struct, frozen=True):
+    check: str
+    subject: str
+    status: Status
+    message: str
+
+
+class Skipped(Exception):
+    pass
+
+
+def need(value: T | None, what: str) -> T:
+    if not value:
+        raise Skipped(f"Not checked without {what}.")
+    return value
+
+
+@dataclass
+class Exam:
+    paths: Paths
+    environ: Mapping[str, str]
+    # Each of these is filled in by the check that proves it.
+    loaded: Config | None = None
+    signed_in: Client | None = None
+    login: str = ""
+    secrets: list[str] = field(default_factory=list)
+    repositories: dict[str, Repository] = field(default_factory=dict)
+    passed: set[tuple[str, str]] = field(default_factory=set)
+
+    @property
+    def config(self) -> Config:
+        return need(self.loaded, "a working config")
+
+    @property
+    def client(self) -> Client:
+        return need(self.signed_in, "a sign-in to GitHub")
+
+    @property
+    def child_environ(self) -> dict[str, str]:
+        """What the daemon would give git and the agents."""
+        return without_tokens(self.environ, self.secrets)
+
+
+Subjects = Callable[[Exam], Iterable[str]]
+
+
+def only(subject: str) -> Subjects:
+    return lambda _: [subject]
+
+
+def each_repo(exam: Exam) -> Iterable[str]:
+    return exam.loaded.repos if exam.loaded else ()
+
+
+class Check(NamedTuple):
+    name: str
+    subjects: Subjects
+    run: Callable[[Exam, str], Results]
+
+    def findings(self, exam: Exam, starting: Callable[[str], None]) -> Iterator[Finding]:
+        for subject in self.subjects(exam):
+            starting(subject)
+            results = list(self._results(exam, subject))
+            if all(status in ("ok", "warning") for status, _ in results):
+                exam.passed.add((self.name, subject))
+            yield from (Finding(self.name, subject, status, redact(text, exam.secrets)) for status, text in results)
+
+    def _results(self, exam: Exam, subject: str) -> Results:
+        """However a check ends, the others still run."""
+        try:
+            yield from self.run(exam, subject)
+        except Skipped as reason:
+            yield "skipped", str(reason)
+        except (Problem, BadCredentials) as problem:
+            yield "failed", str(problem)
+        except Limited as error:
+            yield "failed", f"{str(error).rstrip('.')}. Try again later."
+        except GitHubError as error:
+            yield "failed", f"{str(error).rstrip('.')}. Check the network and github.api_url, then try again."
+        except OSError as error:
+            yield "failed", f"{error}. Check that it exists, and that you may use it."
+        except Exception as error:
+            yield "failed", f"The check itself broke ({type(error).__name__}: {error}). Please report this as a bug."

@@ -1,0 +1,18 @@
+"""Checks of the config file."""
+
+from order_taker.config import load
+from order_taker.core.messages import duration
+from order_taker.doctor.exam import Exam, Results
+
+SLOW_POLL_SECONDS = 30
+
+
+def config(exam: Exam, _: str) -> Results:
+    exam.loaded = load(exam.paths.config)
+    yield "ok", f"{exam.paths.config} is valid."
+
+
+def poll_interval(exam: Exam, _: str) -> Results:
+    if exam.loaded and (seconds := exam.loaded.file.poll_interval_seconds) >= SLOW_POLL_SECONDS:
+        fix = "Lower it, or remove it for the default: a poll that finds nothing new costs no quota."
+        yield "warning", f"Replies will feel slow, since a new issue may wait {duration(seconds)} to be seen. {fix}"

@@ -1,0 +1,29 @@
+"""Checks of the state directory."""
+
+import os
+import shutil
+
+from order_taker.doctor.exam import Exam, Results, need
+from order_taker.errors import Problem
+from order_taker.store.checkup import check_store
+
+LOW_DISK_BYTES = 500_000_000
+
+
+def directory(exam: Exam, _: str) -> Results:
+    state = exam.paths.state
+    nearest = next(path for path in (state, *state.parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        raise Problem(f"{nearest} is not a directory. Move it aside, or set XDG_STATE_HOME.")
+    if not os.access(nearest, os.R_OK | os.W_OK | os.X_OK):
+        raise Problem(f"You may not write to {nearest}. Make it yours with chown and chmod, or set XDG_STATE_HOME.")
+    yield "ok", f"{state} is writable." if nearest == state else f"{state} will be made on the first start."
+    if (free := shutil.disk_usage(nearest).free) < LOW_DISK_BYTES:
+        yield "warning", f"Its disk has {free // 1_000_000} MB free. Make room for workspaces and logs."
+
+
+def store(exam: Exam, _: str) -> Results:
+    need(("state", "state directory") in exam.passed, "a state directory")
+    if exam.paths.store.exists():
+        check_store(exam.paths.store)
+        yield "ok", f"{exam.paths.store} is sound."

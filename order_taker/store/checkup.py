@@ -1,0 +1,21 @@
+"""Examines a store without opening it for use, which would migrate it."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from order_taker.errors import Problem
+from order_taker.store import schema
+
+
+def check_store(path: Path) -> None:
+    # Even a reader leaves a write-ahead log behind, unless it is told that nothing else has the file open.
+    mode = "mode=ro" if path.with_name(f"{path.name}-wal").exists() else "immutable=1"
+    try:
+        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True)) as db:
+            schema.format_of(db, path)
+            (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
+    except sqlite3.DatabaseError as error:
+        verdict = str(error)
+    if verdict != "ok":
+        raise Problem(f"Cannot read {path}: {verdict}. Restore it from a backup, or move it aside to start anew.")

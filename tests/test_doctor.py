@@ -1,0 +1,242 @@
+import json
+import os
+import pty
+import re
+import shutil
+import sqlite3
+import subprocess
+import time
+from contextlib import closing, suppress
+
+import msgspec
+import pytest
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from order_taker import doctor
+from order_taker.doctor.exam import Check, only
+from order_taker.health import Health, RepoHealth, read_health
+from order_taker.host import presence
+from tests.support.managers import RecordingManager, command_line
+from tests.support.model_stub import ModelStub
+from tests.support.programs import real_programs
+from tests.support.world import wait_for
+
+REPO = "acme/widgets"
+
+
+def program(path, script):
+    path.unlink(missing_ok=True)
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)
+
+
+@pytest.fixture
+def w(make_world):
+    """No daemon has started, the agents are quick shell scripts, and PATH has no real service manager."""
+    world = make_world()
+    world.manager = RecordingManager(world.bin, "launchctl")
+    (world.bin / "git").symlink_to(shutil.which("git"))
+    for agent in ("claude", "codex"):
+        program(world.bin / agent, "echo 99.0.0")
+    world.env["PATH"] = str(world.bin)
+    return world
+
+
+class Report:
+    def __init__(self, done):
+        document = json.loads(done.out)
+        self.text, self.checks = done.out, document["checks"]
+        self.failed, self.warned = self.having("failed"), self.having("warning")
+        assert (done.status, document["ok"], done.err) == (1 if self.failed else 0, not self.failed, "")
+        assert "itself broke" not in done.out or "broken" in self.failed
+
+    def having(self, status):
+        found = {}
+        for check in self.checks:
+            if check["status"] == status:
+                found[check["check"]] = found.get(check["check"], "") + f"{check['subject']}: {check['message']}\n"
+        return found
+
+    def fails(self, **patterns):
+        """These checks failed and no others, each with a message that matches."""
+        assert self.failed.keys() == patterns.keys(), self.failed
+        for check, pattern in patterns.items():
+            assert re.search(pattern, self.failed[check], re.DOTALL), self.failed[check]
+        return self
+
+
+@pytest.fixture
+def examine(w, capsys):
+    return lambda: Report(command_line(capsys, w.env, "doctor", "--json"))
+
+
+def snapshot(root):
+    return {path: path.is_file() and path.read_bytes() for path in root.rglob("*")}
+
+
+def test_a_sound_setup_passes_and_nothing_is_changed(w, examine):
+    w.origin_over_http()
+    w.start().stop()
+    before, earlier = (snapshot(w.home), snapshot(w.repo.path)), len(w.github.seen())
+    report = examine().fails()
+    assert report.warned.keys() == {"service", "daemon"}
+    passed = "config token scopes git access clone origin identity agent_version agent_login state store"
+    assert report.having("ok").keys() == set(passed.split())
+    assert (snapshot(w.home), snapshot(w.repo.path)) == before
+    requests = w.github.seen()[earlier:]
+    assert {request.method for request in requests if not request.path.endswith("/git-upload-pack")} == {"GET"}
+    assert w.manager.changes() == []
+    assert w.github.token not in report.text
+
+
+def test_every_fault_is_reported_at_once_and_a_broken_check_hides_none(w, examine, monkeypatch):
+    monkeypatch.setattr(doctor, "CHECKS", [Check("broken", only("it"), lambda *_: 1 / 0), *doctor.CHECKS])
+    w.configure(repos={"acme/gone": {"path": "~/gone"}} | w.config["repos"])
+    w.repo.can_push, w.github.scopes = False, ["gist"]
+    w.git("remote", "set-url", "origin", "git@example.invalid:acme/other.git")
+    (w.home / ".gitconfig").unlink()
+    program(w.bin / "claude", 'echo 1.0.0; [ "$1" = --version ]')
+    w.paths.state.parent.mkdir(parents=True)
+    w.paths.state.write_text("")
+    w.manager.set_loaded("co.searls.order_taker")
+    examine().fails(
+        broken="ZeroDivisionError",
+        scopes="gist.*Add the repo scope",
+        access=f"acme/gone: .*404.*{REPO}: .*no write access",
+        clone="acme/gone: .*/gone.*correct its path",
+        origin="acme/other, not acme/widgets.*set-url",
+        identity="user.email",
+        agent_version="claude: .*older.*npm install",
+        agent_login="claude auth login",
+        state="not a directory",
+        ruby_agent="co.searls.order_taker.*order_taker install",
+    )
+
+
+def test_warnings_do_not_fail(w, examine):
+    w.configure(authorized_authors=["OrderBot", "alcie"], poll_interval_seconds=60)
+    w.github.scopes = ["public_repo"]
+    program(w.bin / "codex", "exit 1")
+    warned = examine().fails().warned
+    assert {"bot", "poll_interval", "scopes", "agent_version", "agent_login"} <= warned.keys()
+    assert "alcie" in warned["authors"]
+    assert not w.paths.state.exists()
+
+
+def test_what_is_missing_fails_once_and_the_rest_is_still_checked(w, examine):
+    fault = w.github.fail("*", 503)
+    examine().fails(token="503.*network")
+    fault.clear()
+    w.github.revoke(w.github.token)
+    assert "identity" in examine().fails(token="refused.*GH_TOKEN").having("ok")
+    del w.env["GH_TOKEN"]
+    for name in ("claude", "codex", "git"):
+        (w.bin / name).unlink()
+    assert (
+        "codex"
+        not in examine().fails(token="token_file", git="Install", agent_version="claude").failed["agent_version"]
+    )
+    w.paths.config.write_text('{"go_word": 1,}')
+    assert "state" in examine().fails(config="line 1, column", git="Install").having("ok")
+
+
+def test_clones_and_origins(w, examine):
+    (w.home / "plain").mkdir()
+    _, lost = w.add_repo("acme/lost")
+    w.git("remote", "set-url", "origin", str(w.root / "nowhere"), cwd=lost)
+    _, alone = w.add_repo("acme/alone")
+    w.git("remote", "remove", "origin", cwd=alone)
+    w.configure(base_branch="trunk", repos=w.config["repos"] | {"acme/plain": {"path": "~/plain"}})
+    examine().fails(
+        access="acme/plain",
+        clone="plain is not a clone",
+        origin=f"{REPO}: [^\n]*no branch trunk.*acme/lost: [^\n]*fetch.*acme/alone: [^\n]*remote add",
+    )
+
+
+def test_a_github_app_and_whether_it_may_push(w, examine):
+    key = rsa.generate_private_key(65537, 2048).private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
+    )
+    (w.home / "app.pem").write_bytes(key)
+    del w.env["GH_TOKEN"]
+    w.configure(github={"app_id": w.github.add_app().id, "private_key_file": "~/app.pem"})
+    w.origin_over_http()
+    report = examine().fails()
+    assert "order-taker[bot]" in report.having("ok")["token"]
+    assert "bot" not in report.warned
+    w.repo.can_push = False
+    examine().fails(origin="write access to Contents")
+    (w.home / "app.pem").write_text("not a key")
+    examine().fails(token="github.private_key_file")
+
+
+def test_a_damaged_or_newer_store(w, examine):
+    w.paths.make_private()
+    with closing(sqlite3.connect(w.paths.store)) as db:
+        db.execute("PRAGMA user_version = 999")
+    examine().fails(store="Upgrade")
+    w.paths.store.write_text("This is no database. " * 10)
+    examine().fails(store="events.db.*backup")
+
+
+def test_the_service_and_the_daemons_last_poll(w, examine, capsys):
+    command_line(capsys, w.env, "install")
+    daemon = w.spawn("run")
+    wait_for(lambda: read_health(w.paths).repos.get(REPO, RepoHealth()).last_poll)
+    report = examine().fails()
+    assert {"service", "daemon", "last_poll", "store"} <= report.having("ok").keys()
+    assert "github.token_file" in report.warned["service"]
+    daemon.terminate()
+    daemon.wait()
+    w.manager.set_loaded("local.order_taker", False)
+    examine().fails(service="not running.*service.log")
+
+    command_line(capsys, w.env, "uninstall")
+    lock = presence.claim(w.paths)
+    try:
+        w.paths.health.write_bytes(msgspec.json.encode(Health(repos={REPO: RepoHealth(time.time() - 3600)})))
+        examine().fails(last_poll="1 h.*order_taker restart")
+        health = Health(problems={"config": "A bad edit."}, repos={REPO: RepoHealth(time.time(), problem="A 404.")})
+        w.paths.health.write_bytes(msgspec.json.encode(health))
+        examine().fails(daemon="A bad edit", last_poll="A 404")
+    finally:
+        os.close(lock)
+
+
+def test_a_terminal_shows_progress_and_stdout_holds_the_report(w):
+    w.env |= {"TERM": "xterm"}
+    w.repo.can_push = False
+    terminal, far_end = pty.openpty()
+    process = w.spawn("doctor", stderr=far_end)
+    os.close(far_end)
+    shown = b""
+    with suppress(OSError), os.fdopen(terminal, "rb", buffering=0) as screen:
+        while chunk := screen.read(4096):
+            shown += chunk
+    assert (process.wait(), b"Checking" in shown) == (1, True)
+    report = process.log.read_text()
+    assert re.search(f"^failed +{REPO}: .*write access", report, re.MULTILINE)
+    assert "1 failed" in report
+    assert "\x1b" not in report
+
+
+def test_the_real_programs_versions_and_logins(w, examine):
+    with ModelStub() as stub:
+        env = real_programs(w.root / "real", w.home, stub)
+        w.env |= env | {"PATH": os.pathsep.join([str(w.root / "real"), str(w.bin)])}
+        report = examine().fails()
+        assert re.fullmatch(r"claude: Version [\d.]+\ncodex: Version [\d.]+\n", report.having("ok")["agent_version"])
+        assert re.fullmatch("claude: .*\ncodex: .*STUB_API_KEY.*\n", report.having("ok")["agent_login"])
+
+        del w.env["ANTHROPIC_API_KEY"]
+        settings = w.home / ".codex/config.toml"
+        settings.write_text(settings.read_text().replace('model_provider = "stub"', ""))
+        assert "codex login" in examine().fails(agent_login="claude auth login").warned["agent_login"]
+
+        login = ["codex", "login", "--with-api-key"]
+        subprocess.run(login, env=w.env, input=env["STUB_API_KEY"], text=True, capture_output=True, check=True)
+        (w.root / "real/claude").unlink()
+        assert "codex: Logged in" in examine().fails().having("ok")["agent_login"]
+        assert stub.requests == []
