@@ -1,5 +1,6 @@
 """The command line. Each command's module is imported only when it is needed, so that all of them start quickly."""
 
+import io
 import sys
 from importlib import import_module
 from pkgutil import iter_modules
@@ -8,6 +9,7 @@ import click
 
 from order_taker import __version__
 from order_taker.cli import commands
+from order_taker.cli.refs import complete_refs
 from order_taker.errors import Problem
 
 
@@ -19,6 +21,7 @@ class Commands(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         command: click.Command = getattr(import_module(f"{commands.__name__}.{cmd_name}"), cmd_name)
+        complete_refs(command)
         return command
 
 
@@ -32,6 +35,9 @@ def order_taker() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A title with an emoji must not stop a command in a locale that has none.
+        sys.stdout.reconfigure(errors="replace")
     try:
         order_taker(prog_name="order_taker")
     except (Problem, OSError) as problem:

@@ -1,7 +1,9 @@
 """How commands print."""
 
 import os
+import sys
 import textwrap
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import click
@@ -21,6 +23,17 @@ def paint(text: str, **style: Any) -> str:
     return click.style(text, **style) if style and not os.environ.get("NO_COLOR") else text
 
 
-def show_json(value: object) -> None:
-    text = msgspec.json.format(msgspec.json.encode(value)).decode()
-    click.echo(UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
+def show_json(value: object, one_line: bool = False) -> None:
+    """As UTF-8 in any locale."""
+    text = msgspec.json.format(msgspec.json.encode(value), indent=-1 if one_line else 2).decode()
+    click.echo(UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode())
+
+
+def progress(text: str) -> AbstractContextManager[object]:
+    """A spinner while something slow happens, on a terminal only."""
+    if not (sys.stderr and sys.stderr.isatty()):
+        return nullcontext()
+    from rich.console import Console
+    from rich.text import Text
+
+    return Console(stderr=True).status(Text(printable(text)), spinner="line")

@@ -2,36 +2,58 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from order_taker.config.settings import Config, ConfigFile, Repo, Settings
-from order_taker.config.shape import conform
+from order_taker.config.settings import Config, ConfigFile, GitHub, Repo, Settings
+from order_taker.config.shape import UnknownKey, conform, keys, spelled
 from order_taker.errors import Problem
 
 MAX_BYTES = 1_048_576
 REPO_NAME = re.compile(r"(?:\w+://[^/]+/|[\w.-]+@[^:/]+:|[\w-]+(?:\.[\w-]+)+/)?([\w-]+/[\w.-]+?)(?:\.git)?/*", re.ASCII)
+# What a browser's address bar has after the repo: /tree/main, ?tab=readme-ov-file, #readme.
+PAGE = re.compile(r"^(https?://[^/]+/[^/]+/[^/?#]+)[/?#].*")
 HANDLE = re.compile(r"[\w-]+(\[bot\])?", re.ASCII)
+# By the character at which the JSON went wrong.
+ADVICE = {
+    "/#": "JSON has no comments; a key that begins with _ serves as one.",
+    "'“”‘’": "JSON takes only straight double quotes.",
+    "\u00a0": "That is a non-breaking space; type a plain one.",
+}
 
 
 def load(path: Path) -> Config:
+    content = read(path)
+    with naming(path):
+        return parse(content, path.parent)
+
+
+def read(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            return parse(file.read(MAX_BYTES + 1), path.parent)
+            return file.read(MAX_BYTES + 1)
     except FileNotFoundError:
         raise Problem(f"There is no config at {path}. Run `order_taker init` in your clone to write one.") from None
     except OSError as error:
         raise Problem(f"Cannot read {path}: {error.strerror}. Check that it is a file that you may read.") from None
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    try:
+        yield
     except Problem as problem:
         raise Problem(f"{path}: {problem}") from None
 
 
 def parse(content: bytes, directory: Path) -> Config:
     """Relative paths are taken from `directory`, so that they mean the same to every command."""
-    given: Any = conform(_json(content), msgspec.inspect.type_info(ConfigFile))
+    given: Any = _conform(decode(content))
     for key in ("token_file", "private_key_file"):
         if given.get("github", {}).get(key):
             given["github"][key] = str(_path(given["github"][key], directory, f"github.{key}"))
@@ -44,7 +66,7 @@ def parse(content: bytes, directory: Path) -> Config:
             raise Problem(f"repos names {name} twice. Keep one entry.")
         own = {setting: value for setting, value in entry.items() if setting != "path"}
         clone = _path(entry["path"], directory, f"repos.{key}.path")
-        repos[name] = _repo(_overlay(defaults, own), name, clone)
+        repos[name] = _repo(defaults, own, key, clone)
     file = msgspec.convert(given, ConfigFile)
     _check_github(file)
     return Config(file, repos)
@@ -52,11 +74,39 @@ def parse(content: bytes, directory: Path) -> Config:
 
 def repo_name(text: str) -> str:
     """`owner/name` in lower case, from that or from a URL; empty when it is neither."""
-    found = REPO_NAME.fullmatch(text.strip().lower())
+    found = REPO_NAME.fullmatch(PAGE.sub(r"\1", text.strip().lower()))
     return found[1] if found and found[1].split("/")[1].strip(".") else ""
 
 
-def _json(content: bytes) -> object:
+def handle(text: str, where: str) -> str:
+    if not HANDLE.fullmatch(clean := text.strip().removeprefix("@").lower()):
+        raise Problem(f'{where} holds {text!r}, which is not a GitHub handle. Write each one like "octocat".')
+    return clean
+
+
+def github_section(path: Path) -> GitHub:
+    """This part alone, from a file that may have no repo yet."""
+    content = read(path)
+    with naming(path):
+        given = decode(content)
+        section = {spelled(key): given[key] for key in given}.get("github") if isinstance(given, dict) else None
+        return msgspec.convert(conform(section or {}, msgspec.inspect.type_info(GitHub), "github"), GitHub)
+
+
+def _conform(given: object) -> object:
+    shape = msgspec.inspect.type_info(ConfigFile)
+    try:
+        return conform(given, shape)
+    except UnknownKey as unknown:
+        # A real key in the wrong place is better sent home than matched with a neighbour.
+        homes = [path for path, field in keys(shape) if field.encode_name == unknown.name]
+        if not homes:
+            raise
+        parent = min(homes, key=len).rpartition(".")[0].replace("repos.*", "a repo's entry")
+        raise Problem(f"{unknown.path} is not a setting there. Move it to {parent or 'the top level'}.") from None
+
+
+def decode(content: bytes) -> object:
     if len(content) > MAX_BYTES:
         raise Problem("The file is over 1 MiB, which is more than a config needs. Check that it is the right file.")
     try:
@@ -66,7 +116,10 @@ def _json(content: bytes) -> object:
         before = error.doc[: error.pos + 1].removesuffix("}").removesuffix("]").rstrip()
         if before.endswith(",") and error.doc[len(before) :].lstrip()[:1] in ("}", "]"):
             error = json.JSONDecodeError("JSON allows no comma after the last item", error.doc, len(before) - 1)
-        raise Problem(f"line {error.lineno}, column {error.colno}: {error.msg}. Mend the JSON there.") from None
+        found = error.doc[error.pos : error.pos + 1]
+        advice = next((advice for marks, advice in ADVICE.items() if found and found in marks), "Mend the JSON there.")
+        cause = error.msg.removesuffix(" at").removesuffix(" starting")
+        raise Problem(f"line {error.lineno}, column {error.colno}: {cause}. {advice}") from None
     except UnicodeDecodeError:
         raise Problem("The file is not UTF-8 text. Save it as UTF-8.") from None
     except (RecursionError, ValueError):
@@ -91,23 +144,24 @@ def _path(text: str, directory: Path, key: str) -> Path:
 
 def _overlay(defaults: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     """Objects merge key by key; anything else is replaced."""
-    merged = {key: _overlay(defaults.get(key, {}), value) for key, value in own.items() if isinstance(value, dict)}
-    return defaults | own | merged
+    both = [key for key in own if isinstance(own[key], dict) and isinstance(defaults.get(key), dict)]
+    return defaults | own | {key: _overlay(defaults[key], own[key]) for key in both}
 
 
-def _repo(values: dict[str, Any], name: str, clone: Path) -> Repo:
-    handles = [handle.removeprefix("@").lower() for handle in values["authorized_authors"]]
-    for handle in handles:
-        if not HANDLE.fullmatch(handle):
-            raise Problem(f"authorized_authors holds {handle!r}, which is not a GitHub handle. Give one to a string.")
+def _repo(defaults: dict[str, Any], own: dict[str, Any], name: str, clone: Path) -> Repo:
+    def path(key: str) -> str:
+        return f"repos.{name}.{key}" if key in own else key
+
+    values = _overlay(defaults, own)
+    handles = [handle(text, path("authorized_authors")) for text in values["authorized_authors"]]
     words = {key: values[key].casefold() for key in ("go_word", "ignore_word", "cleanup_word") if values.get(key)}
     if "go_word" not in words:
         raise Problem(f"repos.{name}.go_word is empty. Give it a word, or remove it to use the one at the top level.")
     for first, second in combinations(words, 2):
         if words[first].split() == words[second].split():
-            raise Problem(f"{first} and {second} are both {words[first]!r}. Give each a word of its own.")
+            raise Problem(f"{path(first)} and {path(second)} are both {words[first]!r}. Give each a word of its own.")
     settings = msgspec.convert(values | {"authorized_authors": handles}, Settings)
-    return Repo(name=name, clone=clone, **msgspec.structs.asdict(settings))
+    return Repo(name=repo_name(name), clone=clone, **msgspec.structs.asdict(settings))
 
 
 def _check_github(file: ConfigFile) -> None:

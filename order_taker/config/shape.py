@@ -2,6 +2,8 @@
 
 import json
 import math
+import re
+from collections.abc import Iterator
 from difflib import get_close_matches
 
 from msgspec import inspect as types
@@ -9,29 +11,37 @@ from msgspec import inspect as types
 from order_taker.errors import Problem
 
 
+class UnknownKey(Problem):
+    def __init__(self, prefix: str, key: str, nearest: str) -> None:
+        super().__init__(f"{prefix}{key} is not a setting. Did you mean {prefix}{nearest}?")
+        self.path, self.name = prefix + key, spelled(key)
+
+
+def spelled(key: str) -> str:
+    return key.strip().lower()
+
+
 def conform(value: object, shape: types.Type, path: str = "") -> object:
     """The value as a clean file would have it."""
-    match shape, value:
-        case types.Metadata(), _:
-            return conform(value, shape.type, path)
-        case types.UnionType(), _:
-            return conform(value, _closest(value, shape), path)
-        case types.StructType(), dict():
-            return _conform_fields(value, shape, path)
-        case types.DictType(), dict() if len(entries := _uncommented(value)) >= (shape.min_length or 0):
-            return {key: conform(entry, shape.value_type, f"{path}.{key}") for key, entry in entries.items()}
-        case types.ListType(), list() if len(value) >= (shape.min_length or 0):
-            return [conform(item, shape.item_type, f"{path}[{index}]") for index, item in enumerate(value)]
-        case types.LiteralType(), str() if value.strip().lower() in shape.values:
-            return value.strip().lower()
-        case types.StrType(), str() if len(value.strip()) >= (shape.min_length or 0) and _is_text(value):
-            return value.strip()
-        case types.BoolType(), bool():
-            return value
-        case types.IntType() | types.FloatType(), int() | float() if _fits(value, shape):
-            return int(value) if isinstance(shape, types.IntType) else value
-    shown = json.dumps(value)[:60]
-    raise Problem(f"{path or 'The file'} is {shown}, but must be {_allowed(shape)}.")
+    for option in _options(shape):
+        match option, value:
+            case types.StructType(), dict():
+                return _conform_fields(value, option, path)
+            case types.DictType(), dict() if len(entries := _uncommented(value)) >= (option.min_length or 0):
+                return {key: conform(entry, option.value_type, f"{path}.{key}") for key, entry in entries.items()}
+            case types.CollectionType(), list() if len(value) >= (option.min_length or 0):
+                return [conform(item, option.item_type, f"{path}[{index}]") for index, item in enumerate(value)]
+            case types.LiteralType(), str() if spelled(value) in option.values:
+                return spelled(value)
+            case types.StrType(), str() if _is_text(value.strip(), option):
+                return value.strip()
+            case (types.BoolType(), bool()) | (types.NoneType(), None):
+                return value
+            case types.IntType() | types.FloatType(), int() | float() if _fits(value, option):
+                return int(value) if isinstance(option, types.IntType) else value
+    shown = json.dumps(value, ensure_ascii=False)
+    shown = shown if len(shown) <= 60 else f"{shown[:57]}..."
+    raise Problem(f"{path or 'The file'} is {shown}, but must be {allowed(shape)}.")
 
 
 def _conform_fields(given: dict[str, object], shape: types.StructType, path: str) -> dict[str, object]:
@@ -39,31 +49,44 @@ def _conform_fields(given: dict[str, object], shape: types.StructType, path: str
     prefix = f"{path}." if path else ""
     clean: dict[str, object] = {}
     for key, value in _uncommented(given).items():
-        name = key.strip().lower()
+        name = spelled(key)
         if name not in fields:
-            nearest = get_close_matches(name, fields, n=1, cutoff=0)[0]
-            raise Problem(f"{prefix}{key} is not a setting. Did you mean {prefix}{nearest}?")
+            raise UnknownKey(prefix, key, get_close_matches(name, fields, n=1, cutoff=0)[0])
         if name in clean:
             raise Problem(f"{prefix}{name} is set twice. Keep one.")
         if value is not None or fields[name].required:
             clean[name] = conform(value, fields[name].type, prefix + name)
     for name, field in fields.items():
         if field.required and name not in clean:
-            raise Problem(f"{prefix}{name} is missing. Add it, as {_allowed(field.type)}.")
+            raise Problem(f"{prefix}{name} is missing. Add it, as {allowed(field.type)}.")
     return clean
 
 
 def _uncommented(entries: dict[str, object]) -> dict[str, object]:
-    return {key: value for key, value in entries.items() if key != "$schema" and (key[:1] != "_" or "/" in key)}
+    """An owner's name may begin with an underscore, so a key with a slash is no comment."""
+    return {
+        key: value
+        for key, value in entries.items()
+        if spelled(key) != "$schema" and (not spelled(key).startswith("_") or "/" in key)
+    }
 
 
-def _closest(value: object, shape: types.UnionType) -> types.Type:
-    """The alternative to judge the value by: an object by the one that is an object."""
-    return min(shape.types, key=lambda option: isinstance(option, types.StructType) != isinstance(value, dict))
+def _options(shape: types.Type) -> Iterator[types.Type]:
+    if isinstance(shape, types.Metadata):
+        yield from _options(shape.type)
+    elif isinstance(shape, types.UnionType):
+        for option in shape.types:
+            yield from _options(option)
+    else:
+        yield shape
 
 
-def _is_text(value: str) -> bool:
-    return not any(char == "\0" or "\ud800" <= char <= "\udfff" for char in value)
+def _is_text(value: str, shape: types.StrType) -> bool:
+    return (
+        (shape.min_length or 0) <= len(value) <= (shape.max_length or math.inf)
+        and re.search(shape.pattern or "", value) is not None
+        and not any(char == "\0" or "\ud800" <= char <= "\udfff" for char in value)
+    )
 
 
 def _fits(value: float, shape: types.IntType | types.FloatType) -> bool:
@@ -73,26 +96,53 @@ def _fits(value: float, shape: types.IntType | types.FloatType) -> bool:
         and (isinstance(shape, types.FloatType) or value == math.floor(value))
         and (shape.gt is None or value > shape.gt)
         and (shape.ge is None or value >= shape.ge)
+        and (shape.lt is None or value < shape.lt)
         and (shape.le is None or value <= shape.le)
     )
 
 
-def _allowed(shape: types.Type) -> str:
+def allowed(shape: types.Type) -> str:
+    """In words. Null goes unsaid: it is the same as leaving the key out."""
+    return ", or ".join(_words(option) for option in _options(shape) if not isinstance(option, types.NoneType))
+
+
+def _words(shape: types.Type) -> str:
     match shape:
-        case types.Metadata():
-            return _allowed(shape.type)
         case types.LiteralType():
             return " or ".join(json.dumps(value) for value in shape.values)
+        case types.StrType() if shape.pattern:
+            return f"a string that matches {shape.pattern}"
+        case types.StrType() if shape.max_length:
+            return f"a string of {shape.min_length or 0} to {shape.max_length} characters"
         case types.StrType():
             return "a string that is not empty" if shape.min_length else "a string"
         case types.BoolType():
             return "true or false"
-        case types.ListType():
-            return f"a list{' of at least one item' if shape.min_length else ''}, each {_allowed(shape.item_type)}"
+        case types.CollectionType():
+            return f"a list{' of at least one item' if shape.min_length else ''}, each {allowed(shape.item_type)}"
         case types.IntType() | types.FloatType():
-            bounds = (("above", shape.gt), ("at least", shape.ge), ("at most", shape.le))
+            bounds = (("above", shape.gt), ("at least", shape.ge), ("below", shape.lt), ("at most", shape.le))
             limits = " and ".join(f"{word} {bound}" for word, bound in bounds if bound is not None)
-            return f"a {'whole ' if isinstance(shape, types.IntType) else ''}number, {limits}"
+            return f"a {'whole ' if isinstance(shape, types.IntType) else ''}number{limits and ', '}{limits}"
         case types.DictType() if shape.min_length:
             return "an object with at least one entry"
+        case types.StructType() if required := [field.encode_name for field in shape.fields if field.required]:
+            return f"an object with {', '.join(required)}"
+        case types.StructType():
+            return f"an object with any of {', '.join(field.encode_name for field in shape.fields)}"
     return "an object"
+
+
+def keys(shape: types.Type, path: str = "") -> Iterator[tuple[str, types.Field]]:
+    """Every key by its full path, in which `[]` is any item of a list and `*` any name."""
+    for option in _options(shape):
+        match option:
+            case types.StructType():
+                for field in option.fields:
+                    name = f"{path}.{field.encode_name}".removeprefix(".")
+                    yield name, field
+                    yield from keys(field.type, name)
+            case types.CollectionType():
+                yield from keys(option.item_type, f"{path}[]")
+            case types.DictType():
+                yield from keys(option.value_type, f"{path}.*")

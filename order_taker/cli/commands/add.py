@@ -1,0 +1,24 @@
+from pathlib import Path
+
+import click
+
+from order_taker.cli.output import show
+from order_taker.config.reading import github_section
+from order_taker.paths import Paths
+
+
+@click.command()
+@click.argument("path", default=".", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--repo", metavar="OWNER/NAME", help="The repo, if not the clone's origin.")
+def add(path: Path, repo: str | None) -> None:
+    """Watch the clone at PATH, or the one you are in.
+
+    The rest of the config stays as it was. A running daemon picks the repo up by itself.
+    """
+    from order_taker.config.writing import add_repo
+    from order_taker.views.first_config import clone_at, named_repo, origin_repo
+
+    file, clone = Paths.default().config, clone_at(path.absolute())
+    name = named_repo(repo) if repo else origin_repo(clone, github_section(file))
+    added = add_repo(file, name, clone)
+    show(f"Added {name}, in {clone}, to {file}." if added else f"{name} is watched already, in {clone}.")

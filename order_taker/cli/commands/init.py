@@ -1,0 +1,111 @@
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import click
+
+from order_taker.cli.output import progress, show
+from order_taker.config import AGENTS, GitHub, parse
+from order_taker.config.reading import handle
+from order_taker.errors import Problem
+from order_taker.paths import Paths
+
+T = TypeVar("T")
+
+
+@click.command()
+@click.argument("path", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--repo", metavar="OWNER/NAME", help="The repo, if not the clone's origin.")
+@click.option(
+    "--author",
+    "handles",
+    metavar="HANDLE",
+    multiple=True,
+    help="Who may steer, if not the token's account. Repeatable.",
+)
+@click.option("--go-word", metavar="WORD", help="The word that starts work.")
+@click.option("--agent", type=click.Choice(AGENTS, case_sensitive=False), help="The default agent.")
+@click.option("--api-url", metavar="URL", default="", help="For Enterprise Server: https://HOST/api/v3.")
+@click.option("--token-file", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="Holds the token.")
+def init(
+    path: Path | None,
+    repo: str | None,
+    handles: tuple[str, ...],
+    go_word: str | None,
+    agent: str | None,
+    api_url: str,
+    token_file: Path | None,
+) -> None:
+    """Write a config for the clone at PATH, or the one you are in.
+
+    On a terminal it asks for what it cannot find out. Elsewhere it leaves that for you to edit. It never overwrites a
+    config.
+    """
+    from order_taker.config import writing
+    from order_taker.views import first_config as found
+
+    file = Paths.default().config
+    writing.refuse_to_overwrite(file)
+    github = GitHub(api_url=api_url.strip(), token_file=str(token_file.absolute()) if token_file else "")
+
+    def account() -> list[str]:
+        with progress("Asking GitHub whose token this is"):
+            return [found.token_account(github)]
+
+    def read_handles(text: str) -> list[str]:
+        return [handle(word, "That") for word in text.replace(",", " ").split()]
+
+    name, authors = repo and found.named_repo(repo), [handle(text, "--author") for text in handles]
+    clone = found.clone_at(path) if path else None
+    clone = clone or _learn(
+        lambda: found.clone_at(Path.cwd()), "Your clone's path", lambda text: found.clone_at(_typed_path(text))
+    )
+    if clone and not name:
+        name = _learn(lambda: found.origin_repo(clone, github), "The repo, as owner/name", found.named_repo)
+    authors = authors or _learn(account, "Your GitHub handle", read_handles) or []
+    if go_word is None:
+        go_word = found.suggest_go_word()
+        go_word = click.prompt("The word that starts work", go_word) if _on_terminal() else go_word
+    installed = found.installed_agents()
+    agent = agent or (installed or AGENTS)[0]
+
+    content = writing.render(found.first_config(name, clone, authors, go_word, agent, github))
+    # All that was given is checked, even when the rest is left to edit.
+    parse(writing.render(found.first_config(name, clone, authors or ["nobody"], go_word, agent, github)), file.parent)
+    writing.create(file, content)
+    if agent not in installed:
+        show(f"{agent} is not on PATH. Install it, or change default_agent.", err=True, fg="yellow")
+    if missing := ["authorized_authors"] * (not authors) + ["repos"] * (not (name and clone)):
+        show(f"Wrote an example to {file}. Edit {' and '.join(missing)} there, then run `order_taker doctor`.")
+        return
+    show(f"Wrote {file}.", fg="green")
+    show(f"{agent} answers {', '.join(authors)} on {name}, from {clone}.\nThe go word is {go_word}.", indent=2)
+    if not handles:
+        show("If the token is a bot's, add your own handle to authorized_authors.", indent=2)
+    show("Next: `order_taker doctor`, then `order_taker run`, then open an issue.")
+
+
+def _on_terminal() -> bool:
+    return all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
+
+
+def _typed_path(text: str) -> Path:
+    try:
+        return Path(text).expanduser()
+    except RuntimeError:
+        raise Problem(f"{text} names no user's home. Write ~/ for your own.") from None
+
+
+def _learn(infer: Callable[[], T], question: str, read: Callable[[str], T]) -> T | None:
+    """Infer it, or else ask until the answer will do. None when there is nobody to ask."""
+    attempt = infer
+    while True:
+        try:
+            return attempt()
+        except Problem as problem:
+            show(str(problem), err=True, fg="yellow")
+        if not _on_terminal():
+            return None
+        attempt = partial(read, click.prompt(question).strip())

@@ -1,0 +1,111 @@
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from datetime import datetime
+from typing import Any
+
+import click
+
+from order_taker.cli.output import paint, show, show_json
+from order_taker.paths import Paths
+from order_taker.views.text import one_line
+
+RECENT_LINES = 200
+RESULT_LINES = 8
+PAUSE_SECONDS = 0.2
+COLORS = {"warning": "yellow", "error": "red", "critical": "red"}
+
+
+@click.command()
+@click.argument("ref", required=False)
+@click.option("--follow", "-f", is_flag=True, help="Keep printing, until Ctrl-C.")
+@click.option("--all", "everything", is_flag=True, help="Start from the oldest that is kept.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object on each line.")
+def logs(ref: str | None, follow: bool, everything: bool, as_json: bool) -> None:
+    """Show the daemon's log, or what a thread's agent prints.
+
+    It starts with the log's last 200 lines, or with the thread's latest run.
+    """
+    with suppress(KeyboardInterrupt):
+        if ref is None:
+            _daemon(follow, everything, as_json)
+        else:
+            _thread(ref, follow, everything, as_json)
+
+
+def _keep_showing(show_new: Callable[[], object]) -> None:
+    while True:
+        time.sleep(PAUSE_SECONDS)
+        show_new()
+
+
+def _daemon(follow: bool, everything: bool, as_json: bool) -> None:
+    from order_taker.views.daemon_log import LogReader, record
+
+    def show_lines(lines: list[bytes]) -> None:
+        for entry in map(record, lines):
+            if as_json:
+                show_json(entry, one_line=True)
+            else:
+                _show_record(entry)
+
+    with closing(LogReader(Paths.default().log)) as reader:
+        if not (lines := reader.read()):
+            show("The daemon has logged nothing yet. `order_taker run` starts it.", err=True)
+        show_lines(lines if everything else lines[-RECENT_LINES:])
+        if follow:
+            _keep_showing(lambda: show_lines(reader.read()))
+
+
+def _show_record(entry: dict[str, Any]) -> None:
+    when, level, event, trace = (str(entry.pop(key, "")) for key in ("timestamp", "level", "event", "exception"))
+    with suppress(ValueError):
+        when = f"{datetime.fromisoformat(when).astimezone():%b %d %H:%M:%S}"
+    details = one_line(" ".join(f"{key}={value}" for key, value in entry.items()), 2000)
+    parts = [
+        paint(one_line(when), dim=True),
+        paint(f"{one_line(level):7}", fg=COLORS.get(level)),
+        one_line(event, 2000),
+        paint(details, dim=True),
+    ]
+    click.echo("  ".join(parts).rstrip())
+    if trace:
+        show(trace, indent=4)
+
+
+def _thread(ref: str, follow: bool, everything: bool, as_json: bool) -> None:
+    from order_taker.views.desk import Desk
+    from order_taker.views.run_output import OutputReader
+
+    desk = Desk()
+    key = desk.find(ref).key
+    reader = OutputReader(desk.paths.runs / key.slug, everything)
+
+    def show_new() -> bool:
+        line = None
+        for line in reader.read():
+            if as_json:
+                show_json(line, one_line=True)
+            else:
+                _show_step(line.run, line.kind, line.text.strip("\n"))
+        return line is not None
+
+    if not show_new():
+        show(f"{desk.ref(key)} has had no run yet, or none in the last keep_runs_days.", err=True)
+    if follow:
+        _keep_showing(show_new)
+
+
+def _show_step(run: str, kind: str, text: str) -> None:
+    """Only our own lines begin at the margin, so that an agent's text cannot pass for one."""
+    if kind in ("starts", "ends"):
+        show(one_line(f"Run {run}: {text}" if kind == "starts" else f"Ended: {text}", 500), bold=True)
+    elif kind == "does":
+        show(f"> {text}", indent=2, fg="cyan")
+    elif kind == "fails":
+        show(f"! {text}", indent=2, fg="red")
+    elif kind == "says":
+        show(text, indent=2)
+    elif lines := text.splitlines():
+        shown = [line[:200] for line in lines[:RESULT_LINES]] + ["…"] * (len(lines) > RESULT_LINES)
+        show("\n".join(shown), indent=4, dim=True)
