@@ -95,7 +95,7 @@ def test_a_go_word_in_another_case_starts_work(make_world):
         ('"roadhouse",', '"roadhouse"', "line 4, column 3"),
         ('"roadhouse",', '"roadhouse", // mine', "line 3, column 27.*no comments"),
         ('"roadhouse"', "“roadhouse”", "line 3, column 14.*straight double quotes"),
-        (CLEAN, "", "line 1, column 1"),
+        (CLEAN, "```json", "line 1, column 1"),
     ],
 )
 def test_a_syntax_error_names_its_line_and_column(clean, typed, said):
@@ -126,6 +126,9 @@ def test_a_syntax_error_names_its_line_and_column(clean, typed, said):
         (with_keys(github={"app_id": 1}), "github.private_key_file"),
         (with_keys(github={"api_url": "ghe.example.com"}), "github.api_url.*URL"),
         (CLEAN.replace('"go_word"', '"go_word": "a", "go_word"'), "go_word is set twice"),
+        (with_keys(github={"app_id": "12"}), "github.app_id.*without quotes"),
+        (with_keys(go_word="a\0"), "go_word.*not text"),
+        ("\n", "empty.*order_taker init"),
         ("[]", "must be an object"),
     ],
     ids=lambda value: value[:30],

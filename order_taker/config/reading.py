@@ -109,6 +109,8 @@ def _conform(given: object) -> object:
 def decode(content: bytes) -> object:
     if len(content) > MAX_BYTES:
         raise Problem("The file is over 1 MiB, which is more than a config needs. Check that it is the right file.")
+    if not content.strip():
+        raise Problem("The file is empty. Delete it, and run `order_taker init` in your clone.")
     try:
         return json.loads(content, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:

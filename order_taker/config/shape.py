@@ -10,6 +10,8 @@ from msgspec import inspect as types
 
 from order_taker.errors import Problem
 
+NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+
 
 class UnknownKey(Problem):
     def __init__(self, prefix: str, key: str, nearest: str) -> None:
@@ -41,7 +43,16 @@ def conform(value: object, shape: types.Type, path: str = "") -> object:
                 return int(value) if isinstance(option, types.IntType) else value
     shown = json.dumps(value, ensure_ascii=False)
     shown = shown if len(shown) <= 60 else f"{shown[:57]}..."
-    raise Problem(f"{path or 'The file'} is {shown}, but must be {allowed(shape)}.")
+    raise Problem(f"{path or 'The file'} is {shown}, but must be {allowed(shape)}.{_advice(value, shape)}")
+
+
+def _advice(value: object, shape: types.Type) -> str:
+    if not isinstance(value, str):
+        return ""
+    if NOT_TEXT.search(value):
+        return " It holds a character that is not text; type it again."
+    bare = any(isinstance(option, types.IntType | types.FloatType | types.BoolType) for option in _options(shape))
+    return " Write it without quotes." if bare and re.fullmatch(r"[\d.]+|true|false", value.strip()) else ""
 
 
 def _conform_fields(given: dict[str, object], shape: types.StructType, path: str) -> dict[str, object]:
@@ -85,7 +96,7 @@ def _is_text(value: str, shape: types.StrType) -> bool:
     return (
         (shape.min_length or 0) <= len(value) <= (shape.max_length or math.inf)
         and re.search(shape.pattern or "", value) is not None
-        and not any(char == "\0" or "\ud800" <= char <= "\udfff" for char in value)
+        and not NOT_TEXT.search(value)
     )
 
 
