@@ -1,0 +1,56 @@
+"""Draws the demo: what is on GitHub in boxes, and what the machine does in the margin."""
+
+import io
+import sys
+from contextlib import AbstractContextManager
+
+from rich.console import Console, RenderableType
+from rich.markdown import Markdown
+from rich.padding import Padding
+from rich.panel import Panel
+from rich.text import Text
+
+from order_taker.views.text import printable
+
+MAX_WIDTH = 80
+DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
+
+
+class Screen:
+    def __init__(self) -> None:
+        for stream in (sys.stdin, sys.stdout):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="replace")
+        self._console = Console(highlight=False)
+        self._console.width = min(self._console.width, MAX_WIDTH)
+
+    def tell(self, text: str = "", style: str = "") -> None:
+        self._console.print(Text(printable(text), style))
+
+    def aside(self, text: str, style: str = "dim") -> None:
+        self._console.print(Padding(Text(printable(text), style), (0, 0, 0, 4), expand=False))
+
+    def post(self, heading: str, markdown: str, color: str) -> None:
+        self._box(heading, Markdown(printable(markdown), code_theme="ansi_dark", hyperlinks=False), color)
+
+    def diff(self, heading: str, patch: str) -> None:
+        lines: list[Text] = []
+        for line in printable(patch).splitlines():
+            if line.startswith("diff --git "):
+                lines.append(Text("\n" * bool(lines) + line.rpartition(" b/")[2], "bold"))
+            elif not line.startswith(("index ", "--- a/", "+++ b/")):
+                lines.append(Text(line, DIFF_STYLES.get(line[:1], "")))
+        self._box(heading, Text("\n").join(lines), "default")
+
+    def waiting(self, text: str) -> AbstractContextManager[object]:
+        return self._console.status(Text(text, "dim"), spinner_style="dim", refresh_per_second=6)
+
+    def ask(self) -> str:
+        """Raises EOFError at the end of input."""
+        answer = input("> ")
+        if not sys.stdin.isatty():
+            self.tell(answer)
+        return answer.strip()
+
+    def _box(self, heading: str, content: RenderableType, color: str) -> None:
+        self._console.print(Panel(content, title=Text(printable(heading)), title_align="left", border_style=color))

@@ -1,0 +1,177 @@
+"""The demo's world: a project, GitHub's stand-in, an agent and the real daemon, all in one temporary directory."""
+
+import json
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from order_taker.agents import CLIS
+from order_taker.config import AGENTS, Agent
+from order_taker.demo import story
+from order_taker.demo.agent import ScriptedAgent
+from order_taker.demo.standin import Repo, StandIn
+from order_taker.demo.standin.git import git
+from order_taker.errors import Problem
+from order_taker.host.files import tail
+from order_taker.paths import Paths
+from order_taker.views.desk import Desk
+
+# Runs are made to outlive the daemon, so the way to find them all is by what they inherit.
+MARKER = "ORDER_TAKER_DEMO"
+ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+GRACE_SECONDS = 5
+# The scripted agent records its environment, so it is given no more than programs need to start.
+ESSENTIAL = ("LANG", "LC_", "LD_", "DYLD_", "PYTHON", "DEVELOPER_DIR")
+XDG = ("XDG_CONFIG_HOME", "XDG_STATE_HOME")
+
+
+@dataclass
+class World:
+    github: StandIn
+    repo: Repo
+    desk: Desk
+    # None when the agent is scripted.
+    agent: Agent | None
+    daemon: subprocess.Popen[bytes]
+    output: Path
+
+    def wait(self, condition: Callable[[], object], what: str) -> None:
+        seconds = 2 * 3600 if self.agent else 60
+        deadline = time.monotonic() + seconds
+        while not condition():
+            if self.daemon.poll() is not None:
+                raise Problem(f"The demo's daemon exited. Its last words:\n{tail(self.output)}")
+            if time.monotonic() > deadline:
+                raise Problem(f"The demo waited {seconds} s for {what}. The daemon's log ends:\n{tail(self.output)}")
+            time.sleep(0.05)
+
+
+@contextmanager
+def open_world(agent: Agent | None) -> Iterator[World]:
+    """A world whose daemon is watching. However the block ends, no process or file is left."""
+    if not shutil.which("git"):
+        raise Problem("git is not on PATH. Install it.")
+    if agent and not shutil.which(agent):
+        raise Problem(f"{agent} is not on PATH. Install it with `{CLIS[agent].install}`, or leave out --agent.")
+    with ExitStack() as stack:
+        for number in ENDING_SIGNALS:
+            stack.callback(signal.signal, number, signal.signal(number, _leave))
+        root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="order_taker-demo-"))).resolve()
+        try:
+            yield _build(root, agent, stack)
+        finally:
+            _ignore_signals()
+
+
+def _leave(number: int, _: object) -> None:
+    _ignore_signals()
+    raise SystemExit(128 + number)
+
+
+def _ignore_signals() -> None:
+    """A second Ctrl-C must not cut the tidying short."""
+    for number in ENDING_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+
+
+def _build(root: Path, agent: Agent | None, stack: ExitStack) -> World:
+    github = stack.enter_context(StandIn(story.BOT))
+    github.account(story.PERSON)
+    repo = github.add_repo(story.REPO, root / "origin.git", files=story.FILES)
+    git(root, "clone", "--quiet", str(repo.path), repo.name)
+
+    desk = Desk(Paths(root / "config/order_taker/config.json", root / "state/order_taker"))
+    _configure(desk.paths, root / repo.name, agent)
+    stack.callback(desk.store.close)
+
+    env = (_real_agents(root) if agent else _scripted_agents(root)) | _confinement(root, github)
+    output = root / "daemon.out"
+    stack.callback(_end_processes, root)
+    with output.open("wb") as file:
+        command = [sys.executable, "-m", "order_taker", "run"]
+        daemon = subprocess.Popen(command, cwd=root, env=env, stdin=subprocess.DEVNULL, stdout=file, stderr=file)
+    stack.callback(daemon.wait)
+    stack.callback(daemon.kill)
+
+    world = World(github, repo, desk, agent, daemon, output)
+    world.wait(lambda: desk.store.machine().repos, "the first poll")
+    # What is as old as the first poll is left alone, and GitHub counts in whole seconds.
+    github.clock.shift(2)
+    return world
+
+
+def _configure(paths: Paths, clone: Path, agent: Agent | None) -> None:
+    config = {
+        "authorized_authors": [story.PERSON],
+        "go_word": story.GO_WORD,
+        "default_agent": agent or "claude",
+        "poll_interval_seconds": 0.5,
+        "repos": {story.REPO: {"path": str(clone)}},
+    }
+    paths.config.parent.mkdir(parents=True)
+    paths.config.write_text(json.dumps(config))
+
+
+def _confinement(root: Path, github: StandIn) -> dict[str, str]:
+    """What keeps the daemon off the user's own config, state, git settings and GitHub."""
+    (root / "gitconfig").write_text("[user]\nname = Demo\nemail = demo@example.invalid\n")
+    direct = ",".join(filter(None, ["127.0.0.1", os.environ.get("no_proxy") or os.environ.get("NO_PROXY")]))
+    return {
+        MARKER: str(root),
+        "PATH": os.pathsep.join([str(root / "bin"), os.environ.get("PATH", os.defpath)]),
+        "XDG_CONFIG_HOME": str(root / "config"),
+        "XDG_STATE_HOME": str(root / "state"),
+        "GIT_CONFIG_GLOBAL": str(root / "gitconfig"),
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GITHUB_API_URL": github.url,
+        "GH_TOKEN": github.token,
+        "NO_PROXY": direct,
+        "no_proxy": direct,
+    }
+
+
+def _scripted_agents(root: Path) -> dict[str, str]:
+    script = ScriptedAgent(root / "agent")
+    script.install(root / "bin")
+    story.rehearse(script)
+    kept = {name: value for name, value in os.environ.items() if name.startswith(ESSENTIAL)}
+    return kept | {"HOME": str(root), "TMPDIR": str(root)}
+
+
+def _real_agents(root: Path) -> dict[str, str]:
+    """Each gets the user's own XDG directories back, where its login or its settings may be."""
+    (root / "bin").mkdir()
+    restore = [
+        f"export {name}={shlex.quote(os.environ[name])}" if name in os.environ else f"unset {name}" for name in XDG
+    ]
+    for agent in AGENTS:
+        if program := shutil.which(agent):
+            launcher, start = root / "bin" / agent, f'exec {shlex.quote(str(Path(program).absolute()))} "$@"'
+            launcher.write_text("\n".join(["#!/bin/sh", *restore, start, ""]))
+            launcher.chmod(0o755)
+    return {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+
+
+def _end_processes(root: Path) -> None:
+    """Ask first: a supervisor then ends its whole run, even what has cleared its environment."""
+    deadline = time.monotonic() + GRACE_SECONDS
+    while ours := [
+        process
+        for process in psutil.process_iter(["environ"])
+        if (process.info["environ"] or {}).get(MARKER) == str(root)
+    ]:
+        for process in ours:
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(signal.SIGKILL if time.monotonic() > deadline else signal.SIGTERM)
+        time.sleep(0.05)
