@@ -24,6 +24,7 @@ CHECKS = [
     Check("identity", each_repo, clones.identity),
     Check("agent_version", lambda _: AGENTS, agents.version),
     Check("agent_login", lambda _: AGENTS, agents.login),
+    Check("user", only("user"), agents.user),
     Check("state", only("state directory"), state.directory),
     Check("store", only("event log"), state.store),
     Check("ruby_agent", only("Ruby tool"), daemon.ruby_agent),

@@ -1,5 +1,6 @@
 """Checks of `claude` and `codex`. Neither is asked anything that reaches a model."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -50,6 +51,11 @@ def login(exam: Exam, agent: str) -> Results:
         yield _severity(exam, agent), f"It is not logged in. Run `{LOGIN_COMMANDS[agent]}`."
     else:
         yield "ok", "Logged in."
+
+
+def user(exam: Exam, _: str) -> Results:
+    if os.geteuid() == 0 and ("agent_version", "claude") in exam.passed:
+        yield "warning", "As root, Claude can plan but refuses to work. Run order_taker as an ordinary user."
 
 
 def _codex_key(exam: Exam) -> str | None:
