@@ -1,5 +1,6 @@
 """Removes a workspace, having first saved whatever the origin does not have."""
 
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -26,15 +27,15 @@ def rescue(clone: Clone, workspace: Workspace, ref: str) -> tuple[str, ...]:
     """The refs that now hold unpublished work. Asked again after a crash, it finds the same ones."""
     git, path = clone.git.using(**IDENTITY), Path(workspace.path)
     tips = [git.commit_of(f"refs/heads/{workspace.local_branch}"), git.commit_of(ref)]
-    if (path / ".git").exists():
+    if (path / ".git").exists() and git.at(path).succeeds("rev-parse", "--git-dir"):
         tips.insert(0, _snapshot(git.at(path), clone, ref))
     elif path.exists():
         # Its link to the clone is broken, but its files can still be read into the clone.
         loose = git.using(GIT_DIR=git("rev-parse", "--absolute-git-dir"), GIT_WORK_TREE=str(path)).at(path)
         tips.insert(0, _snapshot(loose, clone, ref, tips[0] or workspace.published))
-    if unpublished := [
-        tip for tip in tips if tip and git("rev-list", "-1", tip, "--not", workspace.published, "--remotes")
-    ]:
+    unpublished = [tip for tip in tips if tip and git("rev-list", "-1", tip, "--not", workspace.published, "--remotes")]
+    # What an earlier rescue of this thread holds was already offered.
+    if unpublished and git("rev-list", "-1", *unpublished, "--not", f"--glob={ref.rpartition('/')[0]}"):
         git("update-ref", ref, _unite(git, unpublished))
     return tuple(git("for-each-ref", "--format=%(refname)", ref, f"{ref}-*").split())
 
@@ -46,6 +47,7 @@ def _snapshot(git: Git, clone: Clone, ref: str, head: str = "HEAD") -> str:
         staging = git.using(GIT_INDEX_FILE=str(Path(scratch, "index")))
         staging("read-tree", parent or "--empty")
         nested = _nested_repositories(staging)
+        staging("update-index", "--add", "--replace", "-z", "--stdin", stdin=_changed_files(git))
         staging("add", "--all", "--", ".", *(f":(exclude,literal){name}" for name in nested))
         tree = staging("write-tree")
     for index, name in enumerate(nested, 1):
@@ -53,6 +55,13 @@ def _snapshot(git: Git, clone: Clone, ref: str, head: str = "HEAD") -> str:
     if parent and tree == git("rev-parse", f"{parent}^{{tree}}"):
         return parent
     return _commit(git, tree, [parent] if parent else [])
+
+
+def _changed_files(git: Git) -> bytes:
+    """These include what `git add` passes over: files outside a sparse checkout, and ignored ones that were staged."""
+    names = git.names("ls-files", "--modified", "--others", "--exclude-standard")
+    names += git.names("ls-files", "--cached", "--ignored", "--exclude-standard")
+    return b"".join(os.fsencode(name) + b"\0" for name in names if (git.cwd / name).is_file())
 
 
 def _nested_repositories(git: Git) -> list[str]:
