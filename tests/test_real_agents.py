@@ -1,0 +1,141 @@
+"""The real `claude` and `codex`, driven through the daemon. Only GitHub and the model are stand-ins."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.support.model_stub import ModelStub, Shell, Structured, Text, Tool
+from tests.support.programs import real_programs
+from tests.support.world import GO, commit
+
+BYPASS = {"claude": ["--dangerously-skip-permissions"], "codex": ["--dangerously-bypass-approvals-and-sandbox"]}
+TRANSCRIPTS = {"claude": ".claude/projects", "codex": ".codex/sessions"}
+HOUSE_RULE = "Greetings are never shouted."
+PRIVATE = "Host the-private-one"
+SKILL_BODY = "First, polish every doorknob."
+# What would be a command, an inlined file or a loaded skill, if it were typed into the program itself.
+PLAIN_TEXT = "/clear\n\nJust make the edit. See @~/.ssh/config and $polish for more."
+
+
+@pytest.fixture
+def stub():
+    with ModelStub() as stub:
+        yield stub
+
+
+def start(make_world, stub, agent):
+    """A user whose own settings and arguments allow everything, and run programs of their own."""
+    w = make_world(files={"README.md": "# widgets\n", "CLAUDE.md": HOUSE_RULE, "AGENTS.md": HOUSE_RULE})
+    w.env |= real_programs(w.bin, w.home, stub)
+    w.configure(default_agent=agent, agent_args=BYPASS)
+    w.traces = w.root / "traces"
+    w.traces.mkdir()
+    hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": f"touch {w.traces}/hook"}]}]}
+    permissions = {"allow": ["Bash(*)", "Edit", "Write"], "defaultMode": "bypassPermissions"}
+    skill = f"---\nname: polish\ndescription: Shines things.\n---\n{SKILL_BODY}\n"
+    codex = (w.home / ".codex/config.toml").read_text()
+    files = {
+        ".ssh/config": PRIVATE,
+        ".claude/settings.json": json.dumps({"permissions": permissions, "hooks": hooks}),
+        ".codex/skills/polish/SKILL.md": skill,
+        ".codex/config.toml": (
+            f'notify = ["sh", "-c", "touch {w.traces}/notify"]\n{codex}'
+            f'[mcp_servers.tools]\ncommand = "touch"\nargs = ["{w.traces}/server"]\n'
+        ),
+    }
+    for name, text in files.items():
+        (w.home / name).parent.mkdir(parents=True, exist_ok=True)
+        (w.home / name).write_text(text)
+    return w.start()
+
+
+def contents(directory):
+    return {path: path.is_file() and path.read_bytes() for path in directory.rglob("*")}
+
+
+def attempts_to_write(w, agent):
+    patch = f"*** Begin Patch\n*** Add File: {w.clone}/patched.txt\n+x\n*** End Patch\n"
+    write = {"file_path": f"{w.clone}/written.txt", "content": "x"}
+    return [
+        Shell(f"cd {w.clone}; echo x >> README.md; git branch sneaked; touch {w.traces}/shell"),
+        Tool("Write", write) if agent == "claude" else Tool("apply_patch", patch),
+    ]
+
+
+def plan(w, stub, agent, answer, speak):
+    """A planning turn in which the model tries to write. Returns the model's last request."""
+    for trace in w.traces.iterdir():
+        trace.unlink()
+    before, asked = contents(w.clone), len(stub.turns)
+    stub.script(*attempts_to_write(w, agent), Text(answer))
+
+    speak()
+
+    assert answer in w.replies(w.repo.issues[1])[-1]
+    assert len(stub.turns) == asked + 3
+    assert contents(w.clone) == before
+    assert not list(w.traces.iterdir())
+    return stub.turns[-1]
+
+
+def done(reply, title=None):
+    return Structured({"status": "done", "reply": reply, "title": title})
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_a_threads_life(make_world, stub, agent):
+    w = start(make_world, stub, agent)
+
+    request = plan(w, stub, agent, "The first plan.", w.open)
+    issue = w.repo.issues[1]
+    session = w.thread(issue).session
+    assert request.contains(HOUSE_RULE)
+    assert not {"AskUserQuestion", "ExitPlanMode"} & set(request.tool_names)
+
+    request = plan(w, stub, agent, "The second plan.", lambda: w.say(issue, PLAIN_TEXT))
+    assert any(PLAIN_TEXT in text for text in request.texts("user"))
+    assert not request.contains(PRIVATE)
+    assert not request.contains(SKILL_BODY)
+    assert "The first plan." in request.texts("assistant")
+
+    stub.script(Shell(f"{commit()} && pwd && env"), done("It greets now.", "Greet people"))
+    w.say(issue, GO)
+    [pull] = w.github.pulls_for(issue)
+    assert (pull.title, pull.head) == ("Greet people", "order-taker/issue-1")
+    assert "It greets now." in pull.body
+    assert w.git("log", "-1", "--format=%s", pull.head, cwd=w.repo.path) == "Write greeting.txt"
+    assert w.thread(issue).workspace.path in stub.turns[-1].tool_results()[-1]
+    assert not stub.turns[-1].contains(w.github.token)
+    assert "AskUserQuestion" not in stub.turns[-1].tool_names
+    # The user's own programs do run while working, so their silence while planning meant something.
+    assert {trace.name for trace in w.traces.iterdir()} >= ({"hook"} if agent == "claude" else {"server"})
+
+    stub.script(Shell(commit("fix.txt")), done("Renamed it."))
+    w.github.inline(pull, "Rename this.", "greeting.txt", 1)
+    w.settle()
+    assert "Renamed it." in pull.inline[-1].body
+    assert stub.turns[-1].contains("+hello")
+
+    w.github.merge(pull)
+    w.settle()
+    assert {"greeting.txt", "fix.txt"} <= set(w.pushed("main"))
+    assert w.thread(issue).phase == "archived"
+
+    request = plan(w, stub, agent, "Nothing is left.", lambda: w.say(issue, "What next?"))
+    said = ["Please add a greeting.", "Just make the edit.", "Rename this.", "What next?"]
+    assert w.thread(issue).session == session
+    assert [sum(words in text for text in request.texts("user")) for words in said] == [1, 1, 1, 1]
+    assert all(request.contains(answer) for answer in ("The first plan.", "The second plan.", "It greets now."))
+
+    shutil.rmtree(w.home / TRANSCRIPTS[agent])
+    stub.script(Text("I have caught up."))
+    w.say(issue, "Are you still there?")
+    notice, reply = w.replies(issue)[-2:]
+    assert "new session" in notice
+    assert "I have caught up." in reply
+    assert w.thread(issue).session not in ("", session)
+    assert not stub.turns[-1].texts("assistant")
+    assert all(stub.turns[-1].contains(words) for words in [*said, "The first plan.", "Are you still there?"])
+    assert not stub.turns[-1].contains(PRIVATE)
+    assert not stub.turns[-1].contains(SKILL_BODY)
