@@ -54,9 +54,13 @@ def repeated(note: Note, thread: Thread, entries: list[e.Entry]) -> list[e.Event
 
 def disarm(text: str, word: str) -> str:
     """Make a word inert in prose, so that an email reply which carries our text along cannot say it."""
-    if word.casefold() not in text.casefold():
+    parts = word.casefold().split()
+    if not parts or parts[0] not in text.casefold():
         return text
-    spoken = re.compile(rf"`[^`]*+`|(?<![\w/.-])({re.escape(word)})(?![\w/-]|\.\w)", re.IGNORECASE)
+    # Code, addresses and longer names are left alone, since people copy them. Underscores around it are emphasis.
+    spelled = r"\s+".join(map(re.escape, word.split()))
+    whole = rf"(?<![^\W_])(?<![/@#])(?<![^\W_][-._])({spelled})(?![^\W_]|[-./_][^\W_])"
+    spoken = re.compile(rf"\\`|`[^`]*+`|https?://\S++|{whole}", re.IGNORECASE)
 
     def inert(found: re.Match[str]) -> str:
         return found[1][0] + JOINER + found[1][1:] if found[1] else found[0]

@@ -2,13 +2,11 @@
 
 import re
 
-from markdown_it import MarkdownIt
 from markdown_it.common.utils import normalizeReference
 
-MAX_NESTING = 40
-# A list level is two parser levels. Tables are off, as their cells would split code spans.
-MARKDOWN = MarkdownIt("commonmark", {"maxNesting": 2 * MAX_NESTING + 10})
-BLOCKS = MarkdownIt("commonmark", {"maxNesting": 2 * MAX_NESTING + 10}).disable("inline")
+from order_taker.core import mail
+from order_taker.core.markup import BLOCKS, Piece, pieces
+from order_taker.core.markup import MAX_NESTING as MAX_NESTING
 
 LEAVES = ("fence", "code_block", "html_block", "paragraph_open", "heading_open", "hr")
 
@@ -20,33 +18,14 @@ INVISIBLE = re.compile(
     "|(?<=[\u200c-\u200f\u2060])[\u200c-\u200f\u2060]+"
 )
 
-_HTML = r"""
-    (?P<comment><!--(?:-?>|.*?-->{open}) | <\?.*?(?:\?>{open}) | <!\[CDATA\[.*?(?:\]\]>{open}) | <![A-Za-z][^>]*+>)
-  | <(?P<tag>/?[A-Za-z][\w-]*+)(?P<attributes>\s(?:"[^"]*+"|'[^']*+'|[^<>])*+)>
-"""
-_MARKDOWN = r"""
-    \\[!-/:-@\[-`{-~]
-  | (?P<ticks>`++)(?:.*?(?<!`)(?P=ticks)(?!`))?
-  | (?P<image>!\[(?:\\.|\[[^\[\]]*+\]|[^\[\]\\])*+\](?=[(\[]))
-  | (?P<link>\]\(\s*+(?:<[^<>\n]*+>|(?:[^\s()]|\([^\s()]*+\))*+))
-    \s++(?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|\((?:\\.|[^()\\])*+\))\s*+\)
-  |
-"""
-# In a block of HTML an unclosed comment hides the rest; in a paragraph it is plain text.
-IN_HTML = re.compile(_HTML.format(open=r"|\Z"), re.VERBOSE | re.DOTALL)
-IN_PROSE = re.compile(_MARKDOWN + _HTML.format(open=""), re.VERBOSE | re.DOTALL)
+SMUGGLED_BY_NUMBER = re.compile(r"&#(?:x0*e0[0-9a-f]{3}|0*917\d{3});", re.IGNORECASE)
 ADDRESS = re.compile(r"""\s(?:href|src)\s*=\s*(?:"[^"\s]*"|'[^'\s]*')""", re.IGNORECASE)
 FENCE_INFO = re.compile(r"([`~]{3,}+[ \t]*+\S*+).*")
 LABEL = re.compile(r"\[([^\[\]]+)\]")
-
-WROTE = re.compile(r"On\s(?=.*[\d@]).{1,300}\swrote:", re.DOTALL)
-# Mail programs in other languages still name the sender, which GitHub may have starred out.
-SENDER = re.compile(r".{0,300}(?:@github\.com|\*\*\*@\*\*\*\.\*\*\*)>?[^\n]{0,40}:", re.DOTALL)
-FORWARDED = re.compile(
-    r"-{2,} ?Original Message ?-{2,}|(?:_{10,}\n)?\**From:.+\n\**(?:Sent|Date):"
-    r"|(?:[—-]+ ?\n)?Reply to this email directly",
-    re.IGNORECASE,
-)
+MARGIN = re.compile(r"[ \t>]*")
+TABLE_RULE = re.compile(r"(?=.*\|)[ \t>]*+\|?+(?:[ \t]*+:?-++:?[ \t]*+(?:\||$))++[ \t]*")
+CELL_EDGE = re.compile(r"(?<!\\)\|")
+FOOTNOTE = re.compile(r"\[\^([^\s\[\]]++)\](:?)")
 
 
 class TooDeep(Exception):
@@ -60,71 +39,95 @@ def visible(body: str) -> str:
     lines = text.split("\n")
     # Lines that no block claims are link definitions, which show nothing.
     shown: list[str | None] = [None if line.strip(" \t>-*+.)0123456789") else line for line in lines]
+    cited = {label.casefold() for label, colon in FOOTNOTE.findall(text) if not colon}
     code: set[int] = set()
-    depth = 0
+    depth = quotes = 0
+    in_comment = False
     for token in tokens:
         depth += token.nesting * (token.tag in ("blockquote", "li"))
+        quotes += token.nesting * (token.tag == "blockquote")
         if depth > MAX_NESTING:
             raise TooDeep
         if not token.map or token.type not in LEAVES:
             continue
         start, end = token.map
-        if token.type in ("fence", "code_block"):
-            shown[start:end] = lines[start:end]
+        block = lines[start:end]
+        if token.type == "html_block":
+            block[0] = "<!-- " * in_comment + block[0]
+            # A comment that a block of HTML leaves open hides the blocks after it too.
+            *_, last, _ = Piece("text", ""), *pieces("<!-- " * in_comment + token.content, is_html=True)
+            in_comment = last.text.startswith("<!--") and not last.text.endswith("-->")
+            block = _rewritten(block, quotes, is_html=True)
+        elif in_comment:
+            block = []
+        elif token.type == "fence":
+            block[0] = FENCE_INFO.sub(r"\1", block[0], count=1)
             code.update(range(start, end))
-            if token.type == "fence":
-                shown[start] = FENCE_INFO.sub(r"\1", lines[start], count=1)
+        elif token.type == "code_block":
+            # Some mail programs indent their attribution.
+            code.update(() if mail.is_attribution(block[0]) else range(start, end))
         else:
-            pattern = IN_HTML if token.type == "html_block" else IN_PROSE
-            rewritten = INVISIBLE.sub("", pattern.sub(_shown, "\n".join(lines[start:end]))).split("\n")
-            shown[start:end] = [*rewritten, *[None] * (end - start - len(rewritten))]
+            block = _rewritten(_shown_cells(_cited_footnotes(block, cited)), quotes, is_html=False)
+        shown[start:end] = [*block, *[None] * (end - start - len(block))]
     numbered = [(line, index in code) for index, line in enumerate(shown) if line is not None]
-    text = "\n".join(_without_email_tail(numbered)).strip("\n")
+    text = "\n".join(mail.without_tail(numbered)).strip("\n")
     return text.rstrip() + _used_definitions(text, definitions.get("references", {}))
 
 
-def _shown(found: re.Match[str]) -> str:
-    groups = found.groupdict()
-    if groups["comment"]:
-        return ""
-    if groups["tag"]:
-        return f"<{groups['tag']}{''.join(ADDRESS.findall(groups['attributes']))}>"
-    if groups.get("image"):
-        return "![image]"
-    return f"{groups['link']})" if groups.get("link") else found[0]
+def _rewritten(lines: list[str], quotes: int, is_html: bool) -> list[str]:
+    # The `>` that starts a quoted line would seem to end a tag which spans two.
+    margin = re.compile(rf"(?:[ \t]*+> ?){{0,{quotes}}}")
+    bare = "\n".join([*lines[:1], *(margin.sub("", line, count=1) for line in lines[1:])])
+    if (text := _shown_text(bare, is_html)) == bare:
+        return lines
+    return text.replace("\n", "\n" + "> " * quotes).split("\n")
+
+
+def _shown_text(text: str, is_html: bool) -> str:
+    return INVISIBLE.sub("", "".join(map(_shown, pieces(text, is_html))))
+
+
+def _shown(piece: Piece) -> str:
+    match piece.kind:
+        case "comment":
+            return ""
+        case "tag":
+            return f"<{piece.name}{''.join(ADDRESS.findall(piece.text))}>"
+        case "image":
+            return "![image]"
+        case "link":
+            return f"]({piece.name})"
+        case "text":
+            return SMUGGLED_BY_NUMBER.sub("", piece.text)
+    return piece.text
+
+
+def _shown_cells(lines: list[str]) -> list[str]:
+    """In a table no code span reaches past its cell, and the cells beyond the header's are not shown."""
+    rule = next((index for index, line in enumerate(lines) if index and TABLE_RULE.fullmatch(line)), 0)
+    if not rule:
+        return lines
+    columns, rows = len(re.findall("-+", lines[rule])), []
+    for index, line in enumerate(lines[rule - 1 :]):
+        cells = CELL_EDGE.split(line)
+        room = columns + bool(MARGIN.fullmatch(cells[0]))
+        if index and "".join(cells[room:]).strip():
+            cells[room:] = [""]
+        rows.append("|".join(_shown_text(cell, is_html=False) for cell in cells))
+    return lines[: rule - 1] + rows
+
+
+def _cited_footnotes(lines: list[str], cited: set[str]) -> list[str]:
+    """A footnote that nothing refers to is not shown."""
+    kept, hidden = [], False
+    for line in lines:
+        if (found := FOOTNOTE.match(line.lstrip(" \t>"))) and found[2]:
+            hidden = found[1].casefold() not in cited
+        if not hidden:
+            kept.append(line)
+    return kept
 
 
 def _used_definitions(text: str, definitions: dict[str, dict[str, str]]) -> str:
     labels = {normalizeReference(label): label for label in LABEL.findall(text)} if definitions else {}
     return "".join(f"\n\n[{label}]: {definitions[key]['href']}" for key, label in labels.items() if key in definitions)
-
-
-def _without_email_tail(lines: list[tuple[str, bool]]) -> list[str]:
-    """Drop the message that a mail program appended. What was typed below a quoted one is kept."""
-    prose = ["" if is_code else line.strip() for line, is_code in lines]
-    kept: list[str] = []
-    index, in_quote = 0, False
-    while index < len(lines):
-        if prose[index] and FORWARDED.match("\n".join(prose[index : index + 3])):
-            break
-        if length := _attribution(prose[index : index + 3]):
-            index += length
-            in_quote = next((lines[n][0] for n in range(index, len(lines)) if lines[n][0].strip()), "").startswith(">")
-            if not in_quote:
-                break
-            continue
-        if not (in_quote and prose[index].startswith(">")):
-            kept.append(lines[index][0])
-        index += 1
-    return kept
-
-
-def _attribution(lines: list[str]) -> int:
-    """How many of these lines are an "On ... wrote:", which mail programs wrap."""
-    for count, line in enumerate(lines, 1):
-        if not line or line.startswith(">") or len(line) > 400:
-            break
-        joined = " ".join(lines[:count])
-        if WROTE.fullmatch(joined) or (SENDER.fullmatch(joined) and re.search(r"\d", lines[0])):
-            return count
-    return 0

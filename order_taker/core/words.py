@@ -1,20 +1,22 @@
 """Whether an author said a word: whole, and in their own prose rather than in a quote or in code."""
 
+import html
 import re
-from html.parser import HTMLParser
 
 from order_taker.config import AGENTS, Agent
-from order_taker.core.visible import MARKDOWN
+from order_taker.core.markup import BLOCKS, pieces
 
 NOT_SPOKEN = frozenset({"blockquote", "q", "code", "pre", "kbd", "samp", "tt", "script", "style", "textarea"})
 WITHIN_A_WORD = frozenset({"em", "strong", "b", "i", "a", "span"})
 URL = re.compile(r"https?://\S+")
+EMPHASIS = re.compile(r"(?<!\w)(_{1,3})([^_]++)\1(?!\w)")
+ENTITY = re.compile(r"&#?\w{1,32};")
 
 
 def says(text: str, word: str) -> bool:
     """`text` is a comment's visible Markdown."""
     parts = word.casefold().split()
-    # Most comments hold no word at all, and need no rendering.
+    # Most comments hold no word at all, and need no parsing.
     if not parts or not all(part in text.casefold() for part in parts):
         return False
     return holds(_prose(text), word)
@@ -34,32 +36,26 @@ def chosen_agent(title: str, text: str) -> Agent | None:
 
 
 def _prose(text: str) -> str:
-    reader = _ProseReader()
-    reader.feed(MARKDOWN.render(text))
-    reader.close()
-    return URL.sub(" ", "".join(reader.prose))
+    """What the page shows outside quotes and code, whether Markdown or raw HTML made them."""
+    prose: list[str] = []
+    depths = dict.fromkeys(NOT_SPOKEN, 0)
 
-
-class _ProseReader(HTMLParser):
-    """Reads the rendered page, since Markdown's tokens do not know that they are inside raw <code>."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.prose: list[str] = []
-        self._open = dict.fromkeys(NOT_SPOKEN, 0)
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._cross(tag, 1)
-
-    def handle_endtag(self, tag: str) -> None:
-        self._cross(tag, -1)
-
-    def _cross(self, tag: str, step: int) -> None:
-        if tag in self._open:
-            self._open[tag] = max(0, self._open[tag] + step)
+    def cross(tag: str, step: int) -> None:
+        if tag in depths:
+            depths[tag] = max(0, depths[tag] + step)
         if tag not in WITHIN_A_WORD:
-            self.prose.append("\n" if tag == "br" else " | ")
+            prose.append("\n" if tag == "br" else " | ")
 
-    def handle_data(self, data: str) -> None:
-        if not any(self._open.values()):
-            self.prose.append(data)
+    for token in BLOCKS.parse(text):
+        cross(token.tag, token.nesting)
+        if token.type not in ("inline", "html_block"):
+            continue
+        for piece in pieces(token.content, is_html=token.type == "html_block"):
+            if piece.kind == "tag":
+                cross(piece.name.lower().lstrip("/"), -1 if piece.name.startswith("/") else 1)
+            elif piece.kind in ("code", "image"):
+                prose.append(" | ")
+            elif piece.kind in ("text", "escape") and not any(depths.values()):
+                prose.append(piece.text[1] if piece.kind == "escape" else piece.text.replace("**", ""))
+    plain = EMPHASIS.sub(r"\2", URL.sub(" ", "".join(prose)))
+    return ENTITY.sub(lambda found: html.unescape(found[0]), plain)

@@ -71,6 +71,9 @@ class Client:
         if any(error.get("type") in ("RATE_LIMITED", "RATE_LIMIT") for error in errors):
             self.limits.observe(response.headers, response.time, limited=True)
             raise Limited("GitHub's GraphQL quota is spent")
+        # A query that timed out on GitHub's side answers 200 all the same.
+        if any(str(error.get("message")).startswith("Something went wrong") for error in errors):
+            raise Outage("GitHub could not run a GraphQL query")
         if errors or not answer.get("data"):
             raise Refused(response.status, "; ".join(str(error.get("message")) for error in answer.get("errors") or []))
         return answer["data"]

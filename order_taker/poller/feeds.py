@@ -89,16 +89,27 @@ class Feeds:
         return changed, pages
 
     def grew(self, path: str) -> bool:
-        """Whether any page of an oldest-first list changed. A full last page keeps its ETag, so the next is tried."""
-        changed, number = False, 1
+        """Whether any page of an oldest-first list changed."""
+        return self._read_all(path, object, conditional=True) is not None
+
+    def every(self, path: str, kind: type[T]) -> list[T]:
+        """A whole oldest-first list. Two reads can disagree, so the ETags kept are those of the items returned."""
+        return self._read_all(path, kind, conditional=False) or []
+
+    def _read_all(self, path: str, kind: type[T], conditional: bool) -> list[T] | None:
+        """A full last page keeps its ETag, so the one after it is tried."""
+        found: list[T] | None = None
+        number = 1
         url = first = f"{self._root}{path}?per_page={PAGE}"
         while url:
+            if not conditional:
+                self.cursor.pages.pop(url, None)
             response = self._get(url)
             number += 1
             if response.status != 304:
-                full = len(response.read(list[object])) >= PAGE
-                after = response.next or (f"{first}&page={number}" if full else "")
+                listed, count = items(response, kind)
+                after = response.next or (f"{first}&page={number}" if count >= PAGE else "")
                 self.cursor.pages[url] = Page(response.headers.get("etag", ""), after)
-                changed = True
+                found = [*(found or []), *listed]
             url = self.cursor.pages[url].next
-        return changed
+        return found

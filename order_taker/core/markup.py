@@ -1,0 +1,75 @@
+"""Reads Markdown far enough to tell prose from code and from markup, in time that grows with its length alone.
+
+markdown-it finds the blocks. Its inline parser and `html.parser` take minutes over a long run of `[` or `<a `.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from markdown_it import MarkdownIt
+
+MAX_NESTING = 40
+# A list level is two parser levels. Tables are off, as they pad every short row with cells.
+BLOCKS = MarkdownIt("commonmark", {"maxNesting": 2 * MAX_NESTING + 10}).disable("inline")
+
+# In a paragraph only a well-formed tag is one, so `Box<dyn Error + Send>` is text.
+IN_PROSE = re.compile(
+    r"""
+    (?P<escape>\\[!-/:-@\[-`{-~])
+  | (?P<code>`++)
+  | (?P<comment><!(?=--) | <\? | <!\[CDATA\[ | <!(?=[A-Za-z]))
+  | (?P<image>!\[(?:\\.|\[[^\[\]]*+\]|[^\[\]\\])*+\](?=[(\[]))
+  | (?P<link>\]\(\s*+(?P<target><[^<>\n]*+>|(?:[^\s()]|\([^\s()]*+\))*+)
+        (?:\s++(?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|\((?:\\.|[^()\\])*+\)))?\s*+\))
+  | (?P<tag><(?P<name>/?[A-Za-z][A-Za-z0-9-]*+)
+        (?:\s++[A-Za-z_:][\w.:-]*+(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s"'=<>`]++))?)*+\s*+/?>)
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+# A block of HTML is read as a browser reads it: whatever is left open takes the rest.
+IN_HTML = re.compile(
+    r"""
+    (?P<comment><!(?=--) | <[!?] | </(?![A-Za-z]))
+  | (?P<tag><(?P<name>/?[A-Za-z][\w-]*+)(?:=\s*+(?:"[^"]*+"?|'[^']*+'?)|[^>])*+>?)
+    """,
+    re.VERBOSE,
+)
+TICKS = re.compile("`+")
+CLOSERS = {"<!--": "-->", "<![CDATA[": "]]>", "<?": "?>"}
+
+
+class Piece(NamedTuple):
+    # text, escape, code, comment, image, link or tag
+    kind: str
+    text: str
+    # A tag's name, with its slash if it closes, or where a link leads.
+    name: str = ""
+
+
+def pieces(text: str, is_html: bool) -> Iterator[Piece]:
+    """One paragraph or block of HTML, cut so that the pieces' texts add up to it."""
+    pattern = IN_HTML if is_html else IN_PROSE
+    # Knowing where each closer last stands saves searching the rest again for every opener that has none.
+    last = {closer: text.rfind(closer) for closer in (*CLOSERS.values(), ">")}
+    last |= {found[0]: found.start() for found in TICKS.finditer(text)}
+    at = 0
+    while found := pattern.search(text, at):
+        kind, start, end = found.lastgroup or "", found.start(), found.end()
+        if kind == "code":
+            if last.get(found[0], -1) < end:
+                kind = "text"
+            else:
+                end = next(run.end() for run in TICKS.finditer(text, end) if run[0] == found[0])
+        elif kind == "comment":
+            closer = next((closer for opener, closer in CLOSERS.items() if text.startswith(opener, start)), ">")
+            if last[closer] >= end:
+                end = text.index(closer, end) + len(closer)
+            elif is_html:
+                end = len(text)
+            else:
+                kind = "text"
+        yield Piece("text", text[at:start])
+        yield Piece(kind, text[start:end], found["name"] or (found["target"] if kind == "link" else ""))
+        at = end
+    yield Piece("text", text[at:])
