@@ -1,0 +1,305 @@
+"""Whatever an authorized person says arrives exactly once, and listening for it is free."""
+
+import pytest
+
+from order_taker.core import events as e
+from order_taker.demo.standin import Note
+from tests.support.world import GO, HUSH
+
+TEN_MINUTES = 600
+
+
+def accepted(w, thread):
+    return [event.message.text for event in w.events(thread, e.MessageAccepted)]
+
+
+def listen(w, polls=2):
+    """Poll, and start no run."""
+    for _ in range(polls):
+        w.poll()
+
+
+def opened(w, body="Hello.", **options):
+    issue = w.github.open_issue(w.repo, "A question", body, **options)
+    listen(w)
+    return issue
+
+
+def their_pull(w, branch="topic"):
+    w.github.push(w.repo, branch, {"names.py": "".join(f"name_{line} = {line}\n" for line in range(1, 9))})
+    return w.github.open_pull(w.repo, branch, "Add names", "Some names.")
+
+
+def idle(w, seconds):
+    """Let the poller keep its own schedule. Returns when each request was made, by the daemon's clock."""
+    times, end = [], w.now() + seconds
+    while w.now() < end:
+        before = len(w.github.requests)
+        wait = w.poller.step()
+        times += [w.now()] * (len(w.github.requests) - before)
+        w.skip(wait)
+    return times
+
+
+def test_comments_in_the_same_second_all_arrive_in_order(w):
+    issue = opened(w)
+    w.github.clock.freeze()
+    for text in ("one", "two", "three"):
+        w.github.comment(issue, text)
+        listen(w)
+
+    assert accepted(w, issue) == ["Hello.", "one", "two", "three"]
+
+
+@pytest.mark.parametrize("lag", [5, 8 * 60, 3 * 3600])
+def test_a_comment_that_shows_up_late_arrives_once(w, lag):
+    issue = opened(w)
+    late = w.github.comment(issue, "late")
+    w.github.hide(late)
+    w.skip(lag)
+    for number in range(101):
+        w.github.comment(issue, f"noise {number}", by="mallory")
+    w.github.comment(issue, "prompt")
+    listen(w)
+    w.github.reveal(late)
+    w.skip(TEN_MINUTES)
+    listen(w)
+
+    assert accepted(w, issue) == ["Hello.", "prompt", "late"]
+
+
+def test_a_backlog_of_several_pages_arrives_once_after_downtime(w):
+    issue = opened(w)
+    w.stop()
+    said = [f"comment {number}" for number in range(230)]
+    for text in said:
+        w.skip(3600)
+        w.github.comment(issue, text)
+    for number in range(110):
+        w.github.open_issue(w.repo, f"Spam {number}", by="mallory")
+    w.start()
+    w.start()
+
+    assert accepted(w, issue) == ["Hello.", *said]
+    assert len(w.agent.calls()) == 1
+
+
+def test_a_deletion_between_two_pages_skips_nothing(w):
+    issue = opened(w)
+    comments = [w.github.comment(issue, f"comment {number}") for number in range(105)]
+    doomed = [comments.pop()]
+
+    def delete_before_the_second_page(request):
+        if request.path.endswith("/issues/comments") and request.query.get("page") == "2" and doomed:
+            w.github.delete(doomed.pop())
+
+    w.github.fail(lambda request: bool(delete_before_the_second_page(request)))
+    listen(w, 1)
+
+    assert not doomed
+    assert accepted(w, issue)[1:105] == [comment.body for comment in comments]
+
+
+def test_a_walk_that_fails_half_way_saves_no_etag(w):
+    issue = opened(w)
+    said = [w.github.comment(issue, f"comment {number}").body for number in range(105)]
+    fault = w.github.fail(lambda request: request.query.get("page") == "2", 502, times=1)
+    listen(w, 3)
+
+    assert fault.hits == 1
+    assert accepted(w, issue) == ["Hello.", *said]
+
+
+@pytest.mark.parametrize("skew", [-7200, 7200])
+def test_the_local_clock_decides_nothing(make_world, skew):
+    w = make_world()
+    w.github.clock.shift(skew)
+    old = w.github.open_issue(w.repo, "Old", "From before.")
+    w.start()
+    new = opened(w)
+
+    assert (accepted(w, old), accepted(w, new)) == ([], ["Hello."])
+
+
+def test_a_review_drafted_before_the_first_poll_arrives_when_it_is_submitted(make_world):
+    w = make_world(login="alice")
+    pull = their_pull(w)
+    draft = w.github.draft_review(pull, "Summary.", [Note("Drafted.")])
+    w.skip(2 * 86400)
+    w.start()
+    assert accepted(w, pull) == []
+
+    w.github.reviews_touch_pull = False
+    w.github.submit(draft)
+    w.skip(30)
+    listen(w)
+
+    assert accepted(w, pull) == ["Summary.", "Drafted."]
+
+
+def test_a_review_behind_a_full_page_of_reviews_arrives(w):
+    pull = their_pull(w)
+    w.github.review(pull, "First.")
+    for _ in range(99):
+        w.github.review(pull, "Noise.", by="mallory")
+    listen(w)
+    w.skip(120)
+    w.github.reviews_touch_pull = False
+    w.github.review(pull, "Last.")
+    listen(w)
+
+    assert accepted(w, pull) == ["First.", "Last."]
+
+
+def test_a_review_of_five_inline_comments_is_one_run_with_each_place(w):
+    pull = their_pull(w)
+    w.github.review(pull, "", [Note(f"Remark {line}.", "names.py", line) for line in range(1, 6)])
+    w.settle()
+
+    [call] = w.agent.calls()
+    for line in range(1, 6):
+        given = call.prompt.partition(f'file="names.py" line={line}>')[2].partition(f"Remark {line}.")[0]
+        assert f"+name_{line} = {line}\n</" in given
+
+
+def test_an_answer_without_a_commit_is_a_success(w):
+    _, pull = w.build()
+    head = pull.head_sha
+    w.agent.on("Why a dict here?", reply="It keeps the order.")
+    w.say(pull, "Why a dict here?")
+
+    [reply] = w.replies(pull)
+    assert reply.startswith("It keeps the order.")
+    assert "⚠" not in reply
+    assert w.repo.git.tip(pull.head) == head
+
+
+def test_a_renamed_repo_keeps_its_threads(w):
+    issue = w.open()
+    w.github.comment(issue, "Before.")
+    listen(w)
+    w.github.rename_repo(w.repo, "newco/gadgets")
+    w.work()
+    w.github.comment(issue, "After.")
+    w.start()
+
+    assert accepted(w, issue)[1:] == ["Before.", "After."]
+    assert len({call.session_id for call in w.agent.calls()}) == 1
+    assert len(w.replies(issue)) == 3
+
+
+def test_deleted_transferred_and_locked_threads_stop_nothing_else(w):
+    elsewhere = w.github.add_repo("acme/elsewhere", w.root / "elsewhere.git")
+    deleted, transferred, locked = (opened(w) for _ in range(3))
+    w.github.delete(deleted)
+    moved = w.github.transfer(transferred, elsewhere)
+    w.github.lock(locked)
+    w.repo.can_push = False
+    healthy = w.open()
+    w.skip(TEN_MINUTES)
+    listen(w, 4)
+    w.settle()
+
+    assert len(w.replies(healthy)) == 1
+    assert len(w.replies(moved)) <= 1
+    assert [event.how for issue in (deleted, transferred) for event in w.events(issue, e.Closed)] == [
+        "deleted",
+        "transferred",
+    ]
+    assert not any(w.thread(issue).outbox for issue in (deleted, transferred, locked))
+
+
+def test_null_and_malformed_items_stop_nothing_else(w):
+    for listing in ("issues", "issues/comments", "pulls", "pulls/comments"):
+        for payload in (None, 7, {"id": "x"}):
+            w.github.inject(w.repo, listing, payload)
+    issue = opened(w, body=None)
+    w.github.comment(issue, "From a deleted account.", by=None)
+    w.github.comment(issue, None)
+    w.github.corrupt(w.github.comment(issue, "Broken."), created_at="yesterday")
+    w.github.comment(issue, "Half an emoji: \ud83d.")
+    listen(w)
+
+    assert accepted(w, issue) == ["", "Half an emoji: \ufffd."]
+
+
+def test_one_unreadable_thread_stops_no_other_and_is_not_lost(make_world):
+    w = make_world()
+    sick, healthy = (w.github.open_issue(w.repo, "Old", "From before.") for _ in range(2))
+    w.start()
+    fault = w.github.fail(f"GET */issues/{sick.number}", 500)
+    w.github.comment(sick, "One.")
+    w.github.comment(healthy, "Two.")
+    listen(w, 8)
+    assert (accepted(w, sick), accepted(w, healthy)) == ([], ["Two."])
+
+    fault.clear()
+    listen(w)
+
+    assert (accepted(w, sick), accepted(w, healthy)) == (["One."], ["Two."])
+
+
+def test_an_edit_is_not_a_new_message_and_the_ignore_word_is_obeyed(w):
+    issue = opened(w)
+    comment = w.github.comment(issue, "First.")
+    w.github.comment(issue, f"{HUSH}: between us, {GO} later.")
+    listen(w)
+    w.github.edit(comment, GO)
+    w.skip(TEN_MINUTES)
+    listen(w)
+
+    assert accepted(w, issue) == ["Hello.", "First."]
+    assert not w.events(issue, e.WorkApproved)
+
+
+def test_an_old_go_word_is_history_and_not_a_command(make_world):
+    w = make_world()
+    issue = w.github.open_issue(w.repo, "Old", f"An old wish. {GO}")
+    w.github.comment(issue, f"{GO}, said a month ago.")
+    w.skip(30 * 86400)
+    w.start()
+    w.say(issue, "Where were we?")
+
+    [call] = w.agent.calls()
+    assert call.stage == "read-only"
+    assert "said a month ago" in call.prompt
+
+
+def test_an_idle_daemon_spends_no_quota_reconciliation_included(w):
+    w.configure(poll_interval_seconds=20)
+    issue, pull = w.build()
+    w.github.review(pull, "Fine.", [Note("Nice.")], by="mallory")
+    w.settle()
+    idle(w, 70)
+    w.github.requests.clear()
+
+    idle(w, 3 * TEN_MINUTES)
+    w.skip(2 * 86400)
+    idle(w, TEN_MINUTES + 60)
+    w.start()
+
+    assert len(w.github.seen(f"GET */issues/{issue.number}")) >= 4
+    # A restart asks whose token it has.
+    assert [request.path for request in w.github.requests if request.charged] == ["/user"]
+
+
+def test_a_hundred_repos_stay_under_600_requests_a_minute_and_an_active_one_is_still_quick(make_world):
+    w = make_world()
+    quiet = [w.github.add_repo(f"acme/quiet{number}", w.repo.path) for number in range(99)]
+    w.configure(repos=w.config["repos"] | {repo.full_name: {"path": str(w.clone)} for repo in quiet})
+    w.configure(poll_interval_seconds=5)
+    w.settle = lambda: None
+    w.start()
+    times = idle(w, 70)
+    issue = w.github.open_issue(w.repo, "A question", "Hello.")
+    while not accepted(w, issue):
+        times += idle(w, 1)
+    w.github.requests.clear()
+
+    steady = idle(w, 60)
+
+    times += steady
+    assert min(later - earlier for earlier, later in zip(times, times[599:], strict=False)) > 60
+    assert len(w.github.seen("GET /repos/acme/widgets/issues")) >= 30
+    assert not [request for request in w.github.requests if request.charged and "quiet" in request.path]
+    assert all(health.last_poll for health in w.context.health.repos.values())
