@@ -29,6 +29,7 @@ from order_taker.paths import Paths
 from order_taker.poller import Poller
 from order_taker.router import Outbox, Router
 from order_taker.store import Store
+from order_taker.takeover import take_over
 
 HEARTBEAT_SECONDS = 1
 # A beat that is off by more than this means that the machine slept, or that its clock was set.
@@ -64,6 +65,7 @@ def run(paths: Paths) -> NoReturn:
     context = open_context(paths, os.environ)
     require_programs(context)
     presence.claim(paths)
+    take_over(context.store, paths)
     configure_logs(paths.log, context.redact, colors=sys.stderr.isatty() and not os.environ.get("NO_COLOR"))
     try:
         context.account()

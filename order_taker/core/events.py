@@ -10,6 +10,7 @@ from order_taker.core.values import (
     Candidate,
     Message,
     Pull,
+    RubyRepo,
     RunStatus,
     Stage,
     Usage,
@@ -36,6 +37,17 @@ class Entry(Struct, frozen=True):
 class Enrolled(Event, frozen=True, tag="enrolled"):
     since: int
     pull: Pull | None = None
+
+
+class Imported(Event, frozen=True, tag="imported"):
+    """The thread was the Ruby tool's."""
+
+    agent: Agent | None
+    session: str
+    live: bool
+    approved: bool
+    workspace: Workspace | None
+    rounds: int
 
 
 class HistoryRead(Event, frozen=True, tag="history_read"):
@@ -167,6 +179,10 @@ class PullJoined(Event, frozen=True, tag="pull_joined"):
     pull: Pull
 
 
+class PullChanged(Event, frozen=True, tag="pull_changed"):
+    pull: Pull
+
+
 class StepFailed(Event, frozen=True, tag="step_failed"):
     step: Literal["workspace", "publish", "cleanup"]
     cause: str
@@ -226,6 +242,13 @@ class RepoWatched(Event, frozen=True, tag="repo_watched"):
     id: int
     full_name: str
     baseline: Baseline
+    default_branch: str = ""
+    # False while only `take` has looked at it: the baseline is that of the first poll.
+    polled: bool = True
+
+
+class RubyStateRead(Event, frozen=True, tag="ruby_state_read"):
+    repos: dict[str, RubyRepo]
 
 
 class AuthorPinned(Event, frozen=True, tag="author_pinned"):

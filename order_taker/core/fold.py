@@ -33,6 +33,10 @@ def _people(thread: Thread, event: e.Event, at: float) -> None:
         case e.Enrolled():
             thread.enrolled, thread.live, thread.since = True, True, event.since
             thread.pull, thread.is_pull = event.pull, event.pull is not None
+        case e.Imported():
+            thread.enrolled, thread.live, thread.approved = True, event.live, event.approved
+            thread.agent, thread.session = event.agent, event.session
+            thread.workspace, thread.rounds = event.workspace, event.rounds
         case e.HistoryRead():
             thread.has_history, thread.title, thread.url = True, event.title, event.url
         case e.AgentChosen():
@@ -146,6 +150,11 @@ def _workspace(thread: Thread, event: e.Event) -> None:
         case e.PullJoined() if event.pull.number not in thread.pulls:
             thread.pull, thread.merged = event.pull, False
             thread.pulls.append(event.pull.number)
+            thread.is_pull = thread.is_pull or event.pull.number == thread.number
+        case e.PullChanged():
+            thread.pull = event.pull
+            if thread.workspace and thread.workspace.branch == event.pull.head:
+                thread.workspace = replace(thread.workspace, base=event.pull.base)
         case e.StepFailed():
             thread.halted = event.step != "publish"
             thread.candidate, thread.trouble = None, f"the {event.step} step failed"

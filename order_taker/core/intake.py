@@ -124,7 +124,8 @@ def catch_up(thread: Thread, backstory: Backstory | None, door: Door) -> list[e.
     if not backstory:
         return [e.HistoryRead()]
     opening = backstory.subject.opening
-    return [e.HistoryRead(tuple(_history(backstory.notes, door)), opening.title, opening.url)]
+    joined = [e.PullJoined(backstory.subject.pull)] if backstory.subject.pull and not thread.pull else []
+    return [e.HistoryRead(tuple(_history(backstory.notes, door)), opening.title, opening.url), *joined]
 
 
 def _history(notes: list[Note], door: Door) -> Iterable[Message]:
@@ -147,9 +148,14 @@ def _history(notes: list[Note], door: Door) -> Iterable[Message]:
 
 def notice(thread: Thread, subject: Subject) -> list[e.Event]:
     """What a change in the state of one of the thread's issues or pull requests means."""
-    known = thread.closed.get(subject.number)
     if not thread.enrolled:
         return []
+    changed = subject.pull and thread.pull and subject.number == thread.pull.number and subject.pull != thread.pull
+    return [*([e.PullChanged(subject.pull)] if changed and subject.pull else []), *_closing(thread, subject)]
+
+
+def _closing(thread: Thread, subject: Subject) -> list[e.Event]:
+    known = thread.closed.get(subject.number)
     if subject.closed_at is None:
         # A lagging read can still show it open.
         return [e.Reopened(subject.number)] if known and subject.updated > known else []

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from order_taker.config import Settings
 from order_taker.core import events as e
-from order_taker.core.values import Key
+from order_taker.core.values import Key, RubyRepo
 
 MACHINE = Key(0, 0)
 
@@ -13,12 +13,15 @@ class Machine(Struct):
     # By the name in the config, which outlives a rename on GitHub.
     repos: dict[str, e.RepoWatched] = {}
     pins: dict[str, int] = {}
+    ruby: dict[str, RubyRepo] | None = None
 
     def apply(self, event: e.Event) -> None:
         match event:
             case e.RepoWatched():
                 self.repos = {name: repo for name, repo in self.repos.items() if name != event.name}
                 self.repos[event.name] = event
+            case e.RubyStateRead():
+                self.ruby = event.repos
             case e.AuthorPinned():
                 self.pins = self.pins | {event.handle: event.id}
 

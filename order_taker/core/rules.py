@@ -47,7 +47,7 @@ def _end(thread: Thread) -> a.Action:
 def _converse(thread: Thread, settings: Repo, now: float) -> a.Action | None:
     if thread.draft and thread.queued:
         return a.Record(release_draft(thread, messages.NOT_PUSHED_YET))
-    if not thread.session and not thread.has_history:
+    if not thread.has_history and (thread.approved or not thread.session):
         return None  # The poller is reading it.
     if held := _throttle(thread, settings, now):
         return held

@@ -1,8 +1,14 @@
 """The nouns that events are made of. They are stored for good: add fields with defaults, and rename none."""
 
-from typing import ClassVar, Literal, NamedTuple
+from datetime import datetime
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Meta, Struct
+
+from order_taker.config import Agent
+
+Number = Annotated[int, Meta(ge=1, le=10**12)]
+Moment = Annotated[datetime, Meta(tz=True)]
 
 
 class Value(Struct, frozen=True, omit_defaults=True):
@@ -130,3 +136,38 @@ class Deletion(Write, frozen=True, tag="deletion"):
 
 
 AnyWrite = Comment | PullRequest | Deletion
+
+
+# The Ruby tool's `state.json`, under its own field names.
+
+
+class RubyEvent(Value, frozen=True):
+    type: str
+    author: str | None = None
+    title: str | None = None
+    body: str | None = None
+    path: str | None = None
+    state: str | None = None
+
+
+class RubyThread(Value, frozen=True):
+    phase: Literal["plan", "work", "archived"]
+    agent: Agent | None = None
+    session_id: Annotated[str, Meta(pattern=r"^[\w][\w-]*$")] | None = None
+    session_started: bool | None = None
+    worktree: str | None = None
+    branch: Annotated[str, Meta(pattern=r"^[^-\s]\S*$")] | None = None
+    pr_number: Number | None = None
+    pending_events: tuple[RubyEvent, ...] = ()
+
+
+class RubyCursors(Value, frozen=True):
+    issues: Moment | None = None
+    comments: Moment | None = None
+    review_comments: Moment | None = None
+    reviews: Moment | None = None
+
+
+class RubyRepo(Value, frozen=True):
+    cursors: RubyCursors = RubyCursors()
+    issues: dict[Number, RubyThread] = {}

@@ -65,6 +65,8 @@ def _ensure(clone: Clone, workspace: Workspace) -> tuple[Workspace, bool]:
         raise GitError(f"{path} is no longer a git worktree. Save what you need from it, then delete it.")
     forget(clone, path)
     start = clone.git.commit_of(f"refs/heads/{branch}") or workspace.published
+    # A workspace taken over from the Ruby tool does not know what was published.
+    start = start or clone.fetch(workspace.branch) or clone.fetch(workspace.base)
     # A branch has one checkout, and the user may have taken this one.
     while branch in clone.checkouts():
         branch += "-again"

@@ -113,6 +113,7 @@ class Admission:
         if subject.pull:
             notes += reader.reviews(subject.number)
         if thread.pull and thread.pull.number != subject.number:
+            self._survey.add(reader.pull(thread.pull.number).subject())
             notes += reader.comments(thread.pull.number) + reader.reviews(thread.pull.number)
         # What is new arrives as a message, now or when the lists catch up. An opening may be declined, so it stays.
         earlier = [

@@ -6,12 +6,10 @@ import structlog
 
 from order_taker.config import Config
 from order_taker.context import Context
-from order_taker.core import events as e
-from order_taker.core.machine import MACHINE
 from order_taker.github.errors import GitHubError, Outage, Refused
-from order_taker.github.reads import account
 from order_taker.health import RepoHealth
 from order_taker.host.site import clone_problem
+from order_taker.poller.identity import pin_authors
 from order_taker.poller.watch import Watch
 
 # How far ahead of the steady request rate a repo with a conversation may go. Quiet ones wait.
@@ -83,7 +81,7 @@ class Poller:
         context, config = self._context, self._context.config
         try:
             context.account()
-            self._pin({handle for settings in config.repos.values() for handle in settings.authorized_authors})
+            pin_authors(context)
         except GitHubError as error:
             context.report("github", str(error))
             self._failures += 1
@@ -94,18 +92,6 @@ class Poller:
         context.health.repos = {name: context.health.repos.get(name) or RepoHealth() for name in config.repos}
         self.hurry()
         return 0
-
-    def _pin(self, handles: set[str]) -> None:
-        store, unknown = self._context.store, []
-        for handle in sorted(handles - store.machine().pins.keys()):
-            try:
-                store.append(MACHINE, [e.AuthorPinned(handle, account(self._context.client, handle).id)])
-            except Refused as refusal:
-                if refusal.status != 404:
-                    raise
-                unknown.append(handle)
-        problem = f"GitHub has no account named {', '.join(unknown)}. Mend authorized_authors in the config."
-        self._context.report("authorized_authors", problem if unknown else "")
 
 
 def _explain(error: Exception, name: str) -> str:

@@ -8,12 +8,11 @@ from msgspec.structs import replace
 from order_taker.config import Repo
 from order_taker.context import Context
 from order_taker.core import events as e
-from order_taker.core.machine import MACHINE
 from order_taker.core.thread import Thread
-from order_taker.github.payloads import Repository
 from order_taker.github.reads import Reader
 from order_taker.poller.admission import Admission
 from order_taker.poller.feeds import Cursor
+from order_taker.poller.identity import identify
 from order_taker.poller.survey import Survey
 
 # Just under two seconds, so that a slow request does not make it more.
@@ -58,7 +57,7 @@ class Watch:
     def poll(self, settings: Repo) -> None:
         now = self._context.now()
         deep = now >= self._reconcile_due
-        repo = self._identify() if deep else self._store.machine().repos[self.name]
+        repo = self._identify(settings) if deep else self._store.machine().repos[self.name]
         threads = self._store.threads(repo.id, limit=-1 if deep else 50)
         survey = Survey(Reader(self._context.client, repo.full_name), repo, self._cursor, deep)
         self._read(survey, threads, now, deep)
@@ -69,24 +68,10 @@ class Watch:
             self._reconcile_due = now + RECONCILE_INTERVAL
         self._follow_up(survey, now, admission.complete)
         if survey.touched:
-            self._identify()
+            self._identify(settings)
 
-    def _identify(self) -> e.RepoWatched:
-        """Learn the repo's id and its name today. The first answer's own time is the baseline."""
-        machine, client = self._store.machine(), self._context.client
-        known = machine.repos.get(self.name)
-        path = f"/repos/{known.full_name if known else self.name}"
-        etags = self._store.cursor(f"identity:{self.name}", dict[str, str]) or {}
-        response = client.get(path, etags.get(path, "") if known else "")
-        if response.status != 304:
-            found, time = response.read(Repository), response.time
-            earlier = machine.repo(found.id)
-            baseline = earlier.baseline if earlier else e.Baseline(time, time, time, time)
-            repo = e.RepoWatched(self.name, found.id, found.full_name, baseline)
-            with self._store.transaction():
-                self._store.append(MACHINE, [repo] if repo != known else [])
-                self._store.save_cursor(f"identity:{self.name}", {path: response.headers.get("etag", "")})
-        repo = self._store.machine().repos[self.name]
+    def _identify(self, settings: Repo) -> e.RepoWatched:
+        repo = identify(self._context, settings)
         if repo.id != self._cursor_of:
             self._cursor, self._cursor_of = self._store.cursor(f"repo:{repo.id}", Cursor) or Cursor(), repo.id
         return repo

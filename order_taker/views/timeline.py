@@ -69,6 +69,8 @@ def _describe(event: e.Event, write: AnyWrite | None) -> tuple[str, str]:
     match event:
         case e.Enrolled():
             return "The thread started", ""
+        case e.Imported():
+            return "Taken over from the Ruby tool", ""
         case e.HistoryRead():
             return f"Read its history: {len(event.messages)} message(s)", event.title
         case e.AgentChosen():

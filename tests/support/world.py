@@ -25,6 +25,7 @@ from order_taker.paths import Paths
 from order_taker.poller import Poller
 from order_taker.router import Outbox, Router
 from order_taker.store import Store
+from order_taker.takeover import take_over
 
 GO, HUSH, CLEANUP = "roadhouse", "hush", "cleanup"
 # Waits up to this long are back-offs, and are skipped. Longer ones need `skip`.
@@ -116,6 +117,7 @@ class World:
         """Start, or restart with nothing remembered but the store. No run may be held across a restart."""
         self.stop()
         self.context = open_context(self.paths, self.env, self.now)
+        take_over(self.context.store, self.paths)
         self.poller, self.outbox = Poller(self.context), Outbox(self.context)
         self.router = Router(self.context, self.outbox, self._spawn)
         self.skip(3)

@@ -1,0 +1,54 @@
+"""Takes over from the Ruby tool. Its file is read whole, once, and never written."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from order_taker.config import Repo
+from order_taker.core import events as e
+from order_taker.core import ruby
+from order_taker.core.machine import MACHINE
+from order_taker.core.values import Key, RubyRepo, RubyThread
+from order_taker.errors import Problem
+from order_taker.paths import Paths
+from order_taker.store import Store
+
+
+class _File(Struct):
+    repos: dict[str, msgspec.Raw]
+
+
+def read_ruby_state(path: Path) -> dict[str, RubyRepo]:
+    where = ""
+    try:
+        repos = {}
+        for name, raw in msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=_File).repos.items():
+            where = f", under repos.{name}"
+            repos[name.lower()] = msgspec.json.decode(raw, type=RubyRepo)
+    except (OSError, ValueError, RecursionError) as error:
+        raise Problem(
+            f"The Ruby tool's state in {path} is damaged{where}: {error}. Nothing was imported. "
+            "Mend the file, or move it aside to start without its threads."
+        ) from None
+    return repos
+
+
+def take_over(store: Store, paths: Paths) -> None:
+    """The file goes into the log as one event. A repo's threads follow once GitHub has given the repo's id."""
+    machine = store.machine()
+    if paths.ruby_state.exists() and machine.ruby is None and not any(repo.polled for repo in machine.repos.values()):
+        store.append(MACHINE, [e.RubyStateRead(read_ruby_state(paths.ruby_state))])
+
+
+def import_threads(store: Store, paths: Paths, repo: e.RepoWatched, settings: Repo, state: RubyRepo) -> None:
+    base = settings.base_branch or repo.default_branch
+    for number, old in state.issues.items():
+        if not store.thread(key := Key(repo.id, number)).enrolled:
+            worktree = _worktree(old) or paths.worktrees / settings.name / f"issue-{number}"
+            store.append(key, ruby.take_over(number, old, settings, base, str(worktree)))
+
+
+def _worktree(old: RubyThread) -> Path | None:
+    """The janitor will delete this directory, so it must really be a worktree."""
+    return Path(old.worktree) if old.worktree and Path(old.worktree, ".git").is_file() else None

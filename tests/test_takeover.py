@@ -1,0 +1,114 @@
+"""Swapping the Ruby tool for this one loses no conversation and repeats none."""
+
+import json
+import subprocess
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from order_taker.core import events as e
+from tests.support.world import GO, commit
+
+SAMPLE = Path(__file__).parent / "samples/ruby-state.json"
+
+
+def begin_session(w, tool):
+    argv = {"claude": ["-p", "--output-format", "stream-json", "--verbose"], "codex": ["exec", "--json", "-"]}[tool]
+    subprocess.run([tool, *argv], input=b"From before.", env=w.env, cwd=w.clone, check=True, capture_output=True)
+    return w.agent.calls()[-1].session_id
+
+
+@pytest.fixture
+def ruby(make_world):
+    """The world that the sample describes, as the Ruby tool left it."""
+    w, state = make_world(), json.loads(SAMPLE.read_text())
+    repo, github = state["repos"]["acme/widgets"], w.github
+    github.clock.freeze()
+    for number in range(1, 8):
+        if number in (4, 6):
+            branch = f"order-taker/issue-{number - 1}"
+            github.push(w.repo, branch, {f"{number}.txt": "old work"})
+            github.open_pull(w.repo, branch, "Old work", f"Closes #{number - 1}", by="orderbot")
+        else:
+            github.open_issue(w.repo, f"Request {number}", f"The body of {number}.")
+    github.merge(w.repo.issues[6])
+    github.comment(w.repo.issues[2], "Handled in the cursor's own second.")
+    repo["cursors"] = dict.fromkeys(repo["cursors"], f"{datetime.fromtimestamp(github.clock.now(), UTC):%FT%TZ}")
+    github.clock.thaw()
+    w.skip(5)
+    w.worktree = w.paths.worktrees / "acme-widgets-3"
+    w.git("fetch", "--quiet")
+    w.git("worktree", "add", "--quiet", str(w.worktree), "order-taker/issue-3")
+    repo["issues"]["3"]["worktree"] = str(w.worktree)
+    for number in "1235":
+        repo["issues"][number]["session_id"] = begin_session(w, repo["issues"][number]["agent"])
+    w.sessions = {int(number): thread["session_id"] for number, thread in repo["issues"].items()}
+    w.paths.ruby_state.write_text(json.dumps(state))
+    return w
+
+
+def test_every_thread_carries_on_where_it_was(ruby):
+    w, issues = ruby, ruby.repo.issues
+    before = w.paths.ruby_state.read_bytes()
+    w.github.comment(issues[2], "Written between the two daemons.")
+    w.agent.on("Rename this", shell=commit("renamed.txt"))
+
+    w.start()
+
+    calls = w.agent.calls()[4:]
+    by_session = {call.session_id: call for call in calls}
+    assert len(calls) == 4
+    assert "Use the short form." in by_session[w.sessions[1]].prompt
+    between = by_session[w.sessions[2]]
+    assert (between.tool, "between the two" in between.prompt, "Handled" in between.prompt) == ("codex", True, False)
+    review = by_session[w.sessions[3]]
+    assert (review.cwd, "Nearly there." in review.prompt) == (str(w.worktree), True)
+    assert {"4.txt", "renamed.txt"} <= set(w.pushed("order-taker/issue-3"))
+    assert review.token in w.replies(issues[4])[0]
+    [unstarted] = [call for call in calls if not call.resumed]
+    assert unstarted.prompt.count("Say goodbye too.") == 1
+    assert w.thread(issues[5]).phase == "archived"
+
+    w.start()
+    w.agent.on(stage="writing", shell=commit("again.txt"))
+    w.say(issues[5], f"One more thing. {GO}")
+    w.github.merge(issues[4])
+    w.settle()
+
+    [revived] = w.agent.calls()[8:]
+    assert revived.session_id == w.sessions[5]
+    assert "again.txt" in w.pushed("order-taker/issue-5-2")
+    assert not w.worktree.exists()
+    assert len(w.events(issues[1], e.Imported)) == 1
+    assert w.paths.ruby_state.read_bytes() == before
+
+
+def test_a_lost_transcript_and_worktree_are_made_again_from_github(ruby):
+    w = ruby
+    w.agent.forget_sessions()
+    w.git("worktree", "remove", str(w.worktree))
+
+    w.start()
+
+    [call] = [call for call in w.agent.calls() if "Rename this" in call.prompt and not call.refused]
+    assert "The body of 3." in call.prompt
+    assert Path(call.cwd, "4.txt").exists()
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [(lambda text: text[:900], "truncated"), (lambda text: text.replace('"archived"', "7"), "phase")],
+)
+def test_a_damaged_file_is_refused_whole(make_world, damage, cause):
+    w = make_world()
+    w.paths.make_private()
+    w.paths.ruby_state.write_text(damage(SAMPLE.read_text()))
+
+    done = w.run("run")
+
+    assert done.returncode == 1
+    assert cause in done.stderr
+    assert "state.json" in done.stderr
+    assert "Traceback" not in done.stderr
+    assert w.store.position() == 0
