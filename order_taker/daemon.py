@@ -41,7 +41,7 @@ log = structlog.get_logger()
 def open_context(paths: Paths, environ: Mapping[str, str], clock: Callable[[], float] = time.time) -> Context:
     settings = config.load(paths.config)
     github = settings.file.github
-    client = Client(api_url(github, environ), sign_in(github, environ), Limits(clock))
+    client = Client(api_url(github, environ), sign_in(github, environ, settings.repos, clock), Limits(clock))
     paths.make_private()
     return Context(settings, paths, Store(paths.store, clock), client, environ)
 
@@ -132,9 +132,12 @@ class Daemon:
         context = self._context
         try:
             fresh = config.load(context.paths.config)
-            if fresh.file.github != context.config.file.github:
-                github, environ = fresh.file.github, context.environ
-                context.reconnect(Client(api_url(github, environ), sign_in(github, environ), context.client.limits))
+            github, environ = fresh.file.github, context.environ
+            # An App finds its installation by the repos.
+            moved = github.app_id and list(fresh.repos) != list(context.config.repos)
+            if moved or github != context.config.file.github:
+                credentials = sign_in(github, environ, fresh.repos)
+                context.reconnect(Client(api_url(github, environ), credentials, context.client.limits))
         except Problem as problem:
             context.report("config", f"{problem} The last good config is still in use.")
             return
@@ -144,6 +147,7 @@ class Daemon:
 
     def _write_health(self) -> None:
         health = self._context.health
+        self._context.report("sign_in", self._context.client.credentials.problem)
         health.quota = self._context.client.limits.remaining
         if (content := msgspec.json.encode(health)) != self._written_health:
             with suppress(OSError):
