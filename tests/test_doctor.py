@@ -172,13 +172,15 @@ def test_a_github_app_and_whether_it_may_push(w, examine):
     examine().fails(token="github.private_key_file")
 
 
-def test_a_damaged_or_newer_store(w, examine):
+def test_state_that_the_daemon_would_refuse(w, examine):
     w.paths.make_private()
     with closing(sqlite3.connect(w.paths.store)) as db:
         db.execute("PRAGMA user_version = 999")
-    examine().fails(store="Upgrade")
+    w.paths.ruby_state.write_text('{"repos": {}}')
+    assert "ruby_state" in examine().fails(store="Upgrade").having("ok")
+    w.paths.ruby_state.write_text('{"repos": {"acme/wid')
     w.paths.store.write_text("This is no database. " * 10)
-    examine().fails(store="events.db.*backup")
+    examine().fails(store="events.db.*backup", ruby_state="state.json.*truncated.*aside")
 
 
 def test_the_service_and_the_daemons_last_poll(w, examine, capsys):

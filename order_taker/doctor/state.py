@@ -6,6 +6,7 @@ import shutil
 from order_taker.doctor.exam import Exam, Results, need
 from order_taker.errors import Problem
 from order_taker.store.checkup import check_store
+from order_taker.takeover import read_ruby_state
 
 LOW_DISK_BYTES = 500_000_000
 
@@ -27,3 +28,9 @@ def store(exam: Exam, _: str) -> Results:
     if exam.paths.store.exists():
         check_store(exam.paths.store)
         yield "ok", f"{exam.paths.store} is sound."
+
+
+def ruby_state(exam: Exam, _: str) -> Results:
+    if exam.paths.ruby_state.exists():
+        threads = sum(len(repo.issues) for repo in read_ruby_state(exam.paths.ruby_state).values())
+        yield "ok", f"{exam.paths.ruby_state} can be read, and holds {threads} thread{'' if threads == 1 else 's'}."
