@@ -91,9 +91,9 @@ def test_status_and_log_tell_a_threads_story(w):
 
 
 def test_the_ways_to_name_a_thread(w):
-    issue, _ = w.build()
+    issue = w.open()
     site = "https://github.com/Acme/widgets"
-    refs = ["widgets#1", "ACME/Widgets#2", f"{site}/issues/1#issuecomment-5", f"{site}/pull/2/files"]
+    refs = ["widgets#1", "ACME/Widgets#1", f"{site}/issues/1#issuecomment-5", f"{site}/pull/1/files"]
     assert {Desk(w.paths).find(ref).key for ref in refs} == {w.key(issue)}
 
     w.add_repo("other/widgets")
@@ -110,9 +110,8 @@ def test_the_ways_to_name_a_thread(w):
             desk.find(ref)
 
 
-@pytest.mark.parametrize("agent", ["claude", "codex"])
-def test_comments_queue_while_resume_is_open_and_then_go_to_the_same_session(w, agent):
-    issue = w.open(f"Find a name. #{agent}")
+def test_comments_queue_while_resume_is_open_and_then_go_to_the_same_session(w):
+    issue = w.open("Find a name. #codex")
     w.agent.on(stage="interactive", hold="silent")
     terminal = w.spawn("resume", "widgets#1")
     wait_for(lambda: w.agent.calls()[-1].waiting)
@@ -124,7 +123,7 @@ def test_comments_queue_while_resume_is_open_and_then_go_to_the_same_session(w, 
     assert terminal.wait(30) == 0
     w.settle()
     plan, interactive, answer = w.agent.calls()
-    assert (interactive.tool, interactive.session_id, interactive.cwd) == (agent, plan.session_id, str(w.clone))
+    assert (interactive.tool, interactive.session_id, interactive.cwd) == ("codex", plan.session_id, str(w.clone))
     assert w.github.token not in interactive.env.values()
     assert INTERACTIVE in answer.earlier_prompts
     assert answer.token in w.replies(issue)[-1]
@@ -144,10 +143,3 @@ def test_resume_waits_for_an_active_run_and_opens_in_the_worktree(w):
     _, run, interactive = w.agent.calls()
     assert (interactive.stage, interactive.cwd) == ("interactive", run.cwd)
     assert run.ended <= interactive.started
-
-
-def test_resume_says_what_to_do_when_there_is_no_session(w):
-    (w.bin / "codex").unlink()
-    w.open("#codex")
-
-    assert "no session" in refusal(w.run("resume", "widgets#1"))

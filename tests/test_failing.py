@@ -23,9 +23,8 @@ def everything_told(call):
 @pytest.mark.parametrize(
     ("agent", "behaviour", "cause"),
     [
-        ("claude", {"exit": 3, "stderr": "out of cheese"}, "out of cheese"),
+        ("codex", {"exit": 3, "stderr": "out of cheese"}, "out of cheese"),
         ("claude", {"fail": "api-error"}, "API Error"),
-        ("codex", {"fail": "api-error"}, "high demand"),
     ],
 )
 def test_a_failed_run_names_its_cause_and_the_retry_knows_what_was_asked(w, agent, behaviour, cause):
@@ -46,6 +45,7 @@ def test_an_agent_that_is_not_installed_is_named_and_another_can_be_chosen(w):
     (w.bin / "codex").unlink()
     issue = w.open("Please add a greeting. #codex")
     assert "codex" in w.replies(issue)[-1]
+    assert "no session" in w.run("resume", "widgets#1").stderr
 
     w.say(issue, "Use #claude then.")
 

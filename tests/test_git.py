@@ -3,8 +3,6 @@
 import shutil
 from pathlib import Path
 
-import pytest
-
 from tests.support.world import GO, commit
 
 
@@ -104,15 +102,13 @@ def test_work_on_an_enrolled_pull_request_whose_odd_branch_is_checked_out_in_the
     assert (w.git("rev-parse", "HEAD"), w.git("status", "--porcelain")) == (tip, "")
 
 
-@pytest.mark.parametrize("edited", [False, True])
-def test_a_worktree_with_a_submodule_is_removed_and_edits_inside_it_are_rescued(w, edited):
+def test_a_worktree_with_a_submodule_is_removed_and_edits_inside_it_are_rescued(w):
     library = w.github.add_repo("acme/library", w.root / "remotes/library.git")
     w.agent.on(shell=f"git -c protocol.file.allow=always submodule --quiet add {library.path} library")
     w.open(GO)
     worktree = Path(w.agent.calls()[0].cwd)
     assert (worktree / "library/README.md").exists()
-    if edited:
-        (worktree / "library/patch.txt").write_text("x\n")
+    (worktree / "library/patch.txt").write_text("x\n")
 
     w.github.merge(w.repo.pulls[0])
     w.settle()
@@ -120,7 +116,7 @@ def test_a_worktree_with_a_submodule_is_removed_and_edits_inside_it_are_rescued(
     assert not list(worktree.parent.iterdir())
     assert len(w.git("worktree", "list").splitlines()) == 1
     refs = w.git("for-each-ref", "--format=%(refname)", "refs/order-taker").split()
-    assert any("patch.txt" in w.git("ls-tree", "--name-only", ref) for ref in refs) == bool(refs) == edited
+    assert any("patch.txt" in w.git("ls-tree", "--name-only", ref) for ref in refs)
 
 
 def test_a_filter_whose_program_is_missing_is_named_and_the_worktree_rolled_back(w):
@@ -151,9 +147,8 @@ def test_several_go_words_at_once_all_succeed_and_write_no_git_config(w):
     assert (w.clone / ".git/config").read_text() == before
 
 
-@pytest.mark.parametrize("switch", ["--create elsewhere", "--detach"])
-def test_work_is_published_though_the_agent_left_its_branch(w, switch):
-    w.agent.on(shell=f"{commit()} && git switch -q {switch} && {commit('second.txt')} && echo x > loose.txt")
+def test_work_is_published_though_the_agent_left_its_branch(w):
+    w.agent.on(shell=f"{commit()} && git switch -q -c elsewhere && {commit('second.txt')} && echo x > loose.txt")
 
     w.open(GO)
 

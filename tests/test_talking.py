@@ -12,13 +12,14 @@ def in_order(text, *parts):
 
 
 def test_a_tag_chooses_the_agent_until_the_session_starts(w):
-    by_title = w.open(title="#Codex: add a greeting")
+    by_title = w.open(f"Two {GO}s, please.", title=f"#Codex: paint the {GO}")
     w.say(by_title, "#claude, please take over.")
     w.configure(default_agent="codex")
     w.open("Add a farewell, #claude.")
     w.open("Add a shrug.")
 
     assert [call.tool for call in w.agent.calls()] == ["codex", "codex", "claude", "codex"]
+    assert w.thread(by_title).phase == "planning", "the go word counts neither in a title nor inside another word"
 
 
 def test_only_authorized_authors_start_a_thread_whatever_their_letter_case(make_world):

@@ -28,13 +28,6 @@ def test_the_go_word_makes_a_pull_request_and_leaves_the_clone_alone(w):
     assert w.git("status", "--porcelain=v2", "--branch") == before
 
 
-def test_the_go_word_counts_neither_in_a_title_nor_inside_another_word(w):
-    issue = w.open(f"Two {GO}s, please.", title=f"Paint the {GO}")
-
-    assert [call.stage for call in w.agent.calls()] == ["read-only"]
-    assert w.thread(issue).workspace is None
-
-
 def test_base_branch_is_where_work_starts_and_where_it_is_offered(w):
     w.github.push(w.repo, "develop", {"develop.txt": "x\n"})
     w.configure(base_branch="develop")
