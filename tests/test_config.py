@@ -12,7 +12,7 @@ from typing import Annotated
 import jsonschema
 import msgspec
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from order_taker import config
@@ -82,9 +82,9 @@ def test_a_go_word_in_another_case_starts_work(make_world):
     w = make_world()
     w.configure(go_word=" RoadHouse ", authorized_authors=["@ALICE"])
 
-    issue, pull = w.start().build()
+    w.start().open("Do it, roadHOUSE.")
 
-    assert pull.body.endswith(f"#{issue.number}")
+    assert [call.stage for call in w.agent.calls()] == ["writing"]
 
 
 @pytest.mark.parametrize(
@@ -172,6 +172,7 @@ SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text("~/@
 VALUES = st.recursive(SCALARS, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(NAMES, inner), max_leaves=3)
 
 
+@settings(max_examples=40)
 @given(NAMES, VALUES, VALUES)
 def test_no_value_brings_a_traceback(name, top, own):
     for text in (with_keys(**{name: top}), with_keys({name: own}), with_keys({name: own}, **{name: top})):

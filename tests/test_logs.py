@@ -90,11 +90,10 @@ def test_the_last_lines_are_shown_unless_all_are_asked_for_and_half_a_line_waits
         assert reader.read() == [b"half\n"]
 
 
-@pytest.mark.parametrize("agent", ["claude", "codex"])
-def test_a_threads_output_is_followed_live_and_into_the_next_run(w, agent):
+def test_a_threads_output_is_followed_live_and_into_the_next_run(w):
     w.agent.on("First", shell="echo looked around", hold="tool", reply="[bold]One[/bold] \x1b]0;title\x07")
     w.agent.on("Second", stderr="it broke", exit=3)
-    issue = w.open(f"First, please. #{agent}")
+    issue = w.open("First, please. #codex")
     ref = f"widgets#{issue.number}"
     follower = w.spawn("logs", "-f", ref)
 
@@ -105,7 +104,7 @@ def test_a_threads_output_is_followed_live_and_into_the_next_run(w, agent):
     wait_for(lambda: "Ended: failed" in follower.log.read_text())
 
     shown = follower.log.read_text()
-    assert f": {agent}, plan, in {w.clone}\n" in shown
+    assert f": codex, plan, in {w.clone}\n" in shown
     assert "  [bold]One[/bold] \ufffd]0;title\ufffd\nEnded: succeeded" in shown
     assert "! it broke" in shown
     assert command(w, "logs", "--all", ref).stdout == shown

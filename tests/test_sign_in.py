@@ -99,9 +99,8 @@ def test_a_wrong_app_id_and_an_app_that_is_not_installed_each_name_their_fix(app
         app.start().context.account()
 
     app.configure(github=app.config["github"] | {"app_id": 999_999})
-    done = app.run("run")
-    assert done.returncode == 1
-    assert "App 999999's (github.app_id)" in done.stderr
+    with pytest.raises(BadCredentials, match=r"App 999999's \(github\.app_id\)"):
+        app.start().context.account()
 
 
 def test_repos_outside_the_installation_are_named_and_stop_no_other(app):
