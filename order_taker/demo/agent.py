@@ -35,6 +35,7 @@ class Behaviour(TypedDict, total=False):
     resets_at: int  # When the usage limit ends, in epoch seconds. An hour from now by default.
     reply: str  # The exact answer, or the verdict's reply.
     verdict: dict[str, Any]  # Laid over a bland value that fits the run's schema.
+    outcome: str  # For every review thread in the prompt, where the schema asks for them.
     prose: bool  # Ignore the schema.
     hang: bool  # Stay alive after the result, until release().
 

@@ -261,6 +261,11 @@ class Program:
         if self.schema is not None and not behaviour.get("prose"):
             preferred = [("status", "done"), ("reply", text), ("title", "A scripted change")]
             verdict = bland(self.schema, self.schema, preferred) | behaviour.get("verdict", {})
+            if "outcome" in behaviour and "threads" in verdict:
+                import re
+
+                threads = dict.fromkeys(re.findall(r"<quoted-.* thread=(\d+)", self.prompt))
+                verdict["threads"] = [{"id": int(n), "outcome": behaviour["outcome"], "reply": text} for n in threads]
             text = json.dumps(verdict)
         self.answer(text, verdict)
 

@@ -26,10 +26,11 @@ HELP = """Press Enter for the suggested move, or type a comment of your own. Als
   merge         merge it
   log           see the thread's events
   quit          leave"""
-FAREWELL = """That was a thread's whole life, in one agent session. At your desk,
-`order_taker resume tab#1` would open that same session in your terminal.
-
-To use it on a repo of your own, run `order_taker init` in its clone."""
+FAREWELL = (
+    "That was a thread's whole life, in one agent session. At your desk, you could have opened that same session in "
+    "your terminal with `order_taker resume tab#1`.\n\n"
+    "To use it on a repo of your own, run `order_taker init` in its clone."
+)
 
 
 class Move(NamedTuple):

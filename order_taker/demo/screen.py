@@ -2,7 +2,7 @@
 
 import io
 import sys
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 
 from rich.console import Console, RenderableType
 from rich.markdown import Markdown
@@ -47,7 +47,13 @@ class Screen:
 
     def ask(self) -> str:
         """Raises EOFError at the end of input."""
-        answer = input("> ")
+        try:
+            answer = input("> ")
+        except SystemExit:
+            # Ctrl-C leaves the cursor after the prompt.
+            with suppress(OSError):
+                self.tell()
+            raise
         if not sys.stdin.isatty():
             self.tell(answer)
         return answer.strip()

@@ -76,7 +76,7 @@ def rehearse(agent: ScriptedAgent) -> None:
     agent.on(stage="writing", times=1, shell=slip, reply=_DONE, verdict=title)
 
     guard = _commit("Refuse a bill with nobody to pay it", _GUARD + _SHARES, _SPARE_TEST + _GUARD_TEST)
-    agent.on(REVIEW, stage="writing", shell=guard, reply=_GUARDED)
+    agent.on(REVIEW, stage="writing", shell=guard, reply=_GUARDED, outcome="fixed")
 
 
 def _commit(message: str, code: str, tests: str) -> str:
