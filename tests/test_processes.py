@@ -94,7 +94,7 @@ def test_twenty_minutes_asleep_are_neither_a_timeout_nor_a_stall(w, monkeypatch)
     monkeypatch.setattr(runs, "launch", supervise_here)
     issue = w.open()
 
-    assert statuses(w, issue) == ["succeeded"]
+    assert w.until(lambda: statuses(w, issue)) == ["succeeded"]
     assert next(ticks) > 5
 
 

@@ -127,6 +127,12 @@ def test_nesting_is_read_up_to_its_limit_and_refused_beyond():
             visible(level * (MAX_NESTING + 1) + "a")
 
 
+def test_quotes_that_would_take_minutes_to_read_are_refused_and_a_long_exchange_is_not():
+    assert spoken("> You said this.\n- And I say that.\n" * 200 + f"\n{GO}")
+    with pytest.raises(TooDeep):
+        visible("> # a\nb\n" * 30_000)
+
+
 FILLER = st.lists(st.sampled_from(["plan", "is", "fine,", "road", "house", "é", "List<String>", "1 < 2"]), max_size=5)
 SILENT = ["> {}", "`{}`", "```\n{}\n```", "<!-- {} -->", "x <code>{}</code>", "<blockquote>\n{}\n</blockquote>"]
 ALOUD = ["{}", "- {}", "## {}", "({})", "| a |\n|---|\n| {} |", "<details>\n\n{}\n\n</details>"]

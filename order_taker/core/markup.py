@@ -8,8 +8,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
 
 MAX_NESTING = 40
+# Each quote counts the lines from its start to the next blank one.
+MAX_QUOTED_LINES = 150_000
 # A list level is two parser levels. Tables are off, as they pad every short row with cells.
 BLOCKS = MarkdownIt("commonmark", {"maxNesting": 2 * MAX_NESTING + 10}).disable("inline")
 
@@ -37,6 +40,23 @@ IN_HTML = re.compile(
 )
 TICKS = re.compile("`+")
 CLOSERS = {"<!--": "-->", "<![CDATA[": "]]>", "<?": "?>"}
+
+
+class TooDeep(Exception):
+    """The parser would stop reading, or take minutes, and so could not say what is hidden."""
+
+
+def _meter_quotes(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """markdown-it reads ahead to the next blank line for every quote, however short that turns out to be."""
+    if state.src.startswith(">", state.bMarks[start] + state.tShift[start]):
+        blank = next((line for line in range(start, end) if state.isEmpty(line)), end)
+        state.env["quoted"] = state.env.get("quoted", 0) + blank - start
+        if state.env["quoted"] > MAX_QUOTED_LINES:
+            raise TooDeep
+    return False
+
+
+BLOCKS.block.ruler.before("blockquote", "meter_quotes", _meter_quotes)
 
 
 class Piece(NamedTuple):

@@ -7,6 +7,7 @@ from markdown_it.common.utils import normalizeReference
 from order_taker.core import mail
 from order_taker.core.markup import BLOCKS, Piece, pieces
 from order_taker.core.markup import MAX_NESTING as MAX_NESTING
+from order_taker.core.markup import TooDeep as TooDeep
 
 LEAVES = ("fence", "code_block", "html_block", "paragraph_open", "heading_open", "hr")
 
@@ -26,10 +27,6 @@ MARGIN = re.compile(r"[ \t>]*")
 TABLE_RULE = re.compile(r"(?=.*\|)[ \t>]*+\|?+(?:[ \t]*+:?-++:?[ \t]*+(?:\||$))++[ \t]*")
 CELL_EDGE = re.compile(r"(?<!\\)\|")
 FOOTNOTE = re.compile(r"\[\^([^\s\[\]]++)\](:?)")
-
-
-class TooDeep(Exception):
-    """The parser would stop reading, and so could not say what is hidden."""
 
 
 def visible(body: str) -> str:

@@ -4,7 +4,7 @@ import html
 import re
 
 from order_taker.config import AGENTS, Agent
-from order_taker.core.markup import BLOCKS, pieces
+from order_taker.core.markup import BLOCKS, TooDeep, pieces
 
 NOT_SPOKEN = frozenset({"blockquote", "q", "code", "pre", "kbd", "samp", "tt", "script", "style", "textarea"})
 WITHIN_A_WORD = frozenset({"em", "strong", "b", "i", "a", "span"})
@@ -19,7 +19,10 @@ def says(text: str, word: str) -> bool:
     # Most comments hold no word at all, and need no parsing.
     if not parts or not all(part in text.casefold() for part in parts):
         return False
-    return holds(_prose(text), word)
+    try:
+        return holds(_prose(text), word)
+    except TooDeep:
+        return False
 
 
 def holds(plain: str, word: str) -> bool:
