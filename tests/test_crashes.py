@@ -23,7 +23,7 @@ def kill(daemon, number=signal.SIGKILL):
 
 
 def holding(w, runs):
-    wait_for(lambda: len(w.agent.calls()) == runs and w.held())
+    wait_for(lambda: len(calls := w.agent.calls()) == runs and calls[-1].waiting)
     return w.agent.calls()[-1]
 
 
@@ -75,7 +75,7 @@ def test_only_a_run_that_died_is_repeated_and_never_beside_what_is_left_of_it(ma
     psutil.Process(second.pid).parent().kill()
 
     assert answers(w, issue, 1) == [w.agent.calls()[2].number]
-    assert not w.held()
+    assert w.agent.calls()[1].ended
     assert [(call.session_id, call.refused) for call in w.agent.calls()] == [(first.session_id, False)] * 3
 
 

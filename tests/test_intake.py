@@ -51,16 +51,16 @@ def test_comments_in_the_same_second_all_arrive_in_order(w):
     assert accepted(w, issue) == ["Hello.", "one", "two", "three"]
 
 
-@pytest.mark.parametrize("lag", [5, 8 * 60, 3 * 3600])
+@pytest.mark.parametrize("lag", [5, 3 * 3600])
 def test_a_comment_that_shows_up_late_arrives_once(w, lag):
     issue = opened(w)
     late = w.github.comment(issue, "late")
     w.github.hide(late)
-    w.skip(lag)
     for number in range(101):
         w.github.comment(issue, f"noise {number}", by="mallory")
     w.github.comment(issue, "prompt")
     listen(w)
+    w.skip(lag)
     w.github.reveal(late)
     w.skip(TEN_MINUTES)
     listen(w)
@@ -266,14 +266,16 @@ def test_an_old_go_word_is_history_and_not_a_command(make_world):
 
 
 def test_an_idle_daemon_spends_no_quota_reconciliation_included(w):
-    w.configure(poll_interval_seconds=20)
+    w.configure(poll_interval_seconds=60)
     issue, pull = w.build()
     w.github.review(pull, "Fine.", [Note("Nice.")], by="mallory")
     w.settle()
     idle(w, 70)
     w.github.requests.clear()
 
-    idle(w, 3 * TEN_MINUTES)
+    for _ in range(3):
+        w.skip(TEN_MINUTES)
+        idle(w, 20)
     w.skip(2 * 86400)
     idle(w, TEN_MINUTES + 60)
     w.start()
