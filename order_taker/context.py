@@ -8,6 +8,7 @@ import structlog
 from order_taker.config import Config, Repo
 from order_taker.core.activity import Account
 from order_taker.core.redaction import redact
+from order_taker.core.thread import Thread
 from order_taker.github.client import Client
 from order_taker.github.credentials import server_url
 from order_taker.github.reads import account
@@ -58,13 +59,10 @@ class Context:
     def github(self, repo: int) -> Writer:
         return Writer(self.client, self.name(repo))
 
-    def site(self, repo: int, settings: Repo) -> Site:
+    def site(self, thread: Thread, settings: Repo) -> Site:
         credentials = self.client.credentials
-        origin = Origin(server_url(self.client.api_url), self.name(repo), credentials.token)
-        env = without_tokens(self.environ, credentials.secrets())
-        return Site(
-            settings.clone, self.paths.worktrees / settings.name, self.paths.locks / f"repo-{repo}", env, origin
-        )
+        origin = Origin(server_url(self.client.api_url), self.name(thread.key.repo), credentials.token)
+        return Site(thread.key, settings, self.paths, without_tokens(self.environ, credentials.secrets()), origin)
 
     def redact(self, text: str) -> str:
         return redact(text, self.client.credentials.secrets())

@@ -7,16 +7,17 @@ from order_taker.context import Context
 from order_taker.core import actions as a
 from order_taker.core import events as e
 from order_taker.core.values import Key
-from order_taker.host import rescue
 from order_taker.host.site import Site
 
 DAY = 86_400
 
 
-def clean_up(site: Site, key: Key, action: a.CleanUp) -> e.CleanedUp:
+def clean_up(site: Site, action: a.CleanUp) -> e.CleanedUp:
     with site.clone() as clone:
-        ref = f"refs/order-taker/rescue/{key.number}/{action.id:04}"
-        return rescue.clean_up(clone, action.workspace, ref, action.merged)
+        ref = f"refs/order-taker/rescue/{site.key.number}/{action.id:04}"
+        cleaned = site.clean_up(clone, action.workspace, ref, action.merged)
+    shutil.rmtree(site.proving_ground, ignore_errors=True)
+    return cleaned
 
 
 def prune_runs(context: Context) -> None:

@@ -34,6 +34,10 @@ class Paths:
         return self.state / "worktrees"
 
     @property
+    def receipts(self) -> Path:
+        return self.state / "receipts"
+
+    @property
     def locks(self) -> Path:
         return self.state / "locks"
 

@@ -111,3 +111,23 @@ def whole(text: str) -> str:
 def since(totals: float, before: float) -> float:
     """Totals that fell have started again, as they do when a transcript is compacted."""
     return totals - before if totals >= before else totals
+
+
+class PlainStream(Stream):
+    """The output of a shell command, which may be silent for as long as it likes."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.tools = {"command"}
+
+    def feed(self, line: bytes) -> list[Step]:
+        return [Step("gets", line.decode(errors="replace").rstrip("\n"))]
+
+    def _read(self, event: Json) -> Iterator[Step]:
+        return iter(())
+
+    def failure(self, stderr: str) -> RunStatus:
+        return "failed"
+
+    def share(self, before: Usage) -> Usage:
+        return Usage()

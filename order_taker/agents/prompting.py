@@ -64,7 +64,8 @@ def _instructions(thread: Thread, run: Run, read_only: bool) -> str:
     if run.stage == "plan" or not thread.workspace:
         return text("plan", access=text("read_only" if read_only else "full_access"))
     reply = text("reply_on_pull" if thread.pull else "reply_as_pull")
-    return text("work", branch=thread.workspace.local_branch, base=thread.workspace.base, reply=reply)
+    work = text("work", branch=thread.workspace.local_branch, base=thread.workspace.base, reply=reply)
+    return f"{work}\n{text('threads', ids=', '.join(map(str, thread.feedback)))}" if thread.feedback else work
 
 
 class Quoter:
@@ -90,6 +91,7 @@ class Quoter:
             untrusted=not message.trusted,
             author=message.author,
             on=message.place.number and f"#{message.place.number}",
+            thread=message.place.review_thread,
             file=message.path,
             line=message.line,
         )

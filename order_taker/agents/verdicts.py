@@ -1,11 +1,14 @@
 """The JSON schemas that verdicts are held to."""
 
 import json
+from typing import TypeVar
 
 import msgspec
 
 from order_taker.agents.base import Json, whole
-from order_taker.core.values import Verdict
+from order_taker.core.values import ThreadOutcome, Verdict
+
+T = TypeVar("T")
 
 
 def _object(**properties: Json) -> Json:
@@ -13,16 +16,33 @@ def _object(**properties: Json) -> Json:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-WORK = _object(
-    status={"type": "string", "enum": ["done", "needs_input", "failed"]},
-    reply={"type": "string", "description": "Markdown for the person on GitHub."},
-    title={"type": ["string", "null"], "description": "A title for the pull request, if one is to be opened."},
-)
+def _choice(*values: str) -> Json:
+    return {"type": "string", "enum": list(values)}
+
+
+def work(with_threads: bool) -> Json:
+    outcome = _choice("fixed", "deferred", "rejected", "needs_human")
+    threads = {"type": "array", "items": _object(id={"type": "integer"}, outcome=outcome, reply={"type": "string"})}
+    return _object(
+        status=_choice("done", "needs_input", "failed"),
+        reply={"type": "string", "description": "Markdown for the person on GitHub."},
+        title={"type": ["string", "null"], "description": "A title for the pull request, if one is to be opened."},
+        **({"threads": threads} if with_threads else {}),
+    )
 
 
 def read_verdict(structured: object) -> Verdict | None:
     """Neither program can be relied on to have held its answer to the schema."""
+    if not isinstance(structured, dict):
+        return None
+    given = json.loads(whole(json.dumps(structured, ensure_ascii=False)))
+    # One malformed outcome counts as a missing one, and holds nothing back.
+    threads = given.get("threads") if isinstance(given.get("threads"), list) else []
+    return _read(given | {"threads": [one for one in threads if _read(one, ThreadOutcome)]}, Verdict)
+
+
+def _read(value: object, kind: type[T]) -> T | None:
     try:
-        return msgspec.json.decode(whole(json.dumps(structured, ensure_ascii=False)), type=Verdict)
+        return msgspec.convert(value, kind, strict=False)
     except msgspec.DecodeError:
         return None

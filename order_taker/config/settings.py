@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 
 Agent = Literal["claude", "codex"]
+Delivery = Literal["commit", "follow_up"]
 AGENTS: tuple[Agent, ...] = ("claude", "codex")
 
 
@@ -27,6 +28,18 @@ class AgentArgs(Section, frozen=True):
     codex: Annotated[list[str], about("Extra arguments for `codex exec`.")] = []
 
 
+PROTECTED = [".github/workflows/", ".github/actions/", ".claude/", ".codex/", ".order_taker.json"]
+
+
+class Policy(Section, frozen=True):
+    max_files: Annotated[Count, about("Work that touches more files is held for a person.")] = 100
+    max_bytes: Annotated[Count, about("Work that adds more bytes is held for a person.")] = 1_048_576
+    protected_paths: Annotated[list[Text], about("Work that touches one of these is held for a person.")] = field(
+        default_factory=PROTECTED.copy
+    )
+    allow_secrets_in: Annotated[list[Text], about("Paths, such as fixtures, that may hold secret-shaped text.")] = []
+
+
 class Settings(Section, frozen=True, kw_only=True):
     """What may stand in a repo's entry, or at the top level as the default for every repo."""
 
@@ -44,6 +57,12 @@ class Settings(Section, frozen=True, kw_only=True):
     run_timeout_seconds: Annotated[Seconds, about("How long one agent run may take, not counting sleep.")] = 3600
     stall_timeout_seconds: Annotated[Seconds, about("How long an agent may be silent with no tool running.")] = 300
     max_runs_per_hour: Annotated[Count, about("Agent runs for one thread in an hour.")] = 30
+    policy: Annotated[Policy, about("What may be published without a person's word.")] = field(default_factory=Policy)
+    verify: Annotated[str | None, about("A shell command that work must pass before it is pushed.")] = None
+    verify_timeout_seconds: Annotated[Seconds, about("How long `verify` may take.")] = 1800
+    max_strikes: Annotated[Count, about("Failed gates after which a thread stops and asks.")] = 2
+    publish: Annotated[Literal["auto", "manual"], about("With `manual`, work waits for `/publish`.")] = "auto"
+    delivery: Annotated[Delivery, about("How work reaches another author's pull request.")] = "commit"
 
 
 class RepoEntry(Settings, frozen=True, kw_only=True):

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from order_taker.core.events import Event
-from order_taker.core.thread import Outgoing
+from order_taker.core.thread import Outgoing, Run
 from order_taker.core.values import Candidate, Pull, Workspace
 
 
@@ -41,7 +41,7 @@ class HostAction(Action, frozen=True):
 class AttendRun(HostAction, frozen=True):
     """Launch the thread's run if it was never launched, and wait for its end."""
 
-    run: str
+    run: Run
 
 
 class OpenWorkspace(HostAction, frozen=True):
@@ -50,18 +50,27 @@ class OpenWorkspace(HostAction, frozen=True):
     existing: Workspace | None
     pull: Pull | None
     round: int
+    # Start from another author's branch, in place of committing to it.
+    follow_up: bool = False
 
 
 class MakeCandidate(HostAction, frozen=True):
     workspace: Workspace
     # Commits that are pushed but have no pull request are still owed one.
     needs_pull: bool
+    sync: bool = False
+
+
+class CheckPolicy(HostAction, frozen=True):
+    candidate: Candidate
 
 
 class Push(HostAction, frozen=True):
     workspace: Workspace
     candidate: Candidate
     pull: Pull | None
+    # Wait until the pull request shows the commit, because replies are about to name it.
+    confirm: bool = False
 
 
 class CleanUp(HostAction, frozen=True):

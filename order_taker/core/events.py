@@ -9,6 +9,7 @@ from order_taker.core.values import (
     AnyWrite,
     Candidate,
     Message,
+    Place,
     Pull,
     RubyRepo,
     RunStatus,
@@ -75,6 +76,26 @@ class WorkApproved(Event, frozen=True, tag="work_approved"):
     how: str = "the go word"
 
 
+class CommandGiven(Event, frozen=True, tag="command_given"):
+    by: str
+    command: str
+    place: Place
+
+
+class PublishRequested(Event, frozen=True, tag="publish_requested"):
+    by: str
+    head: str
+
+
+class Taken(Event, frozen=True, tag="taken"):
+    """`order_taker take`. Its choices stand until the work is pushed or the thread ends."""
+
+    by: str
+    publish: bool
+    verify: str | None = None
+    delivery: Literal["commit", "follow_up"] | None = None
+
+
 class CleanupRequested(Event, frozen=True, tag="cleanup_requested"):
     by: str
 
@@ -120,9 +141,29 @@ class RunEnded(Event, frozen=True, tag="run_ended"):
     resets_at: float = 0
 
 
+class CommandStarted(Event, frozen=True, tag="command_started"):
+    run: str
+    stage: Stage
+    command: str
+
+
+class CommandEnded(Event, frozen=True, tag="command_ended"):
+    run: str
+    stage: Stage
+    command: str
+    status: RunStatus
+    exit_status: int | None = None
+    output: str = ""
+    seconds: float = 0
+
+
 class AgentPrompted(Event, frozen=True, tag="agent_prompted"):
     prompt: str
     detail: str = ""
+
+
+class RetryCancelled(Event, frozen=True, tag="retry_cancelled"):
+    pass
 
 
 class SessionLost(Event, frozen=True, tag="session_lost"):
@@ -157,6 +198,26 @@ class WorkRefused(Event, frozen=True, tag="work_refused"):
 
 class CandidateMade(Event, frozen=True, tag="candidate_made"):
     candidate: Candidate
+
+
+class PolicyChecked(Event, frozen=True, tag="policy_checked"):
+    head: str
+    changed: tuple[str, ...]
+    stat: str
+    holds: tuple[str, ...] = ()
+    blocks: tuple[str, ...] = ()
+
+
+class CandidateHeld(Event, frozen=True, tag="candidate_held"):
+    head: str
+
+
+class StruckOut(Event, frozen=True, tag="struck_out"):
+    strikes: int
+
+
+class FeedbackAnswered(Event, frozen=True, tag="feedback_answered"):
+    pass
 
 
 class NothingCommitted(Event, frozen=True, tag="nothing_committed"):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from order_taker.core import events as e
-from order_taker.core.thread import Outgoing, Run, Thread
+from order_taker.core.thread import Feedback, Gates, Outgoing, Run, Thread
 from order_taker.core.values import Key, Message, Place, Usage
 
 HOUR = 3600
@@ -25,6 +25,7 @@ def apply(thread: Thread, event: e.Event, at: float) -> None:
     _people(thread, event, at)
     _runs(thread, event, at)
     _workspace(thread, event)
+    _gates(thread, event)
     _outbox(thread, event, at)
 
 
@@ -32,7 +33,7 @@ def _people(thread: Thread, event: e.Event, at: float) -> None:
     match event:
         case e.Enrolled():
             thread.enrolled, thread.live, thread.since = True, True, event.since
-            thread.pull, thread.is_pull = event.pull, event.pull is not None
+            thread.pull = thread.subject = event.pull
         case e.Imported():
             thread.enrolled, thread.live, thread.approved = True, event.live, event.approved
             thread.agent, thread.session = event.agent, event.session
@@ -43,7 +44,14 @@ def _people(thread: Thread, event: e.Event, at: float) -> None:
             thread.agent = event.agent
         case e.MessageAccepted():
             _enqueue(thread, event.message, at)
-            thread.latest_place = event.message.place
+            thread.latest_place, thread.muted = event.message.place, False
+            _hear_a_person(thread)
+        case e.CommandGiven():
+            thread.latest_place, thread.muted = event.place, False
+        case e.Taken():
+            thread.taken, thread.muted = event, not event.publish
+        case e.PublishRequested() if thread.gates:
+            thread.gates.state, thread.gates.released, thread.muted = "checking", True, False
             _hear_a_person(thread)
         case e.WorkApproved():
             thread.approved = True
@@ -87,6 +95,10 @@ def _enqueue(thread: Thread, message: Message, at: float) -> None:
     thread.inbox.append(message)
 
 
+def _from_host(thread: Thread, prompt: str, detail: str) -> Message:
+    return Message(f"host:{thread.version}", "host", thread.place, detail, title=prompt)
+
+
 def _runs(thread: Thread, event: e.Event, at: float) -> None:
     match event:
         case e.RunStarted():
@@ -96,16 +108,25 @@ def _runs(thread: Thread, event: e.Event, at: float) -> None:
                 thread.unheard += thread.run.messages
             thread.session = event.session or thread.session
             thread.totals = event.totals or thread.totals
-            thread.prose = "" if event.verdict or thread.run.stage != "work" else event.text
+            earlier = thread.prose if thread.nudges[-1:] == ["verdict"] else ""
+            thread.prose = "" if event.verdict or thread.run.stage != "work" else max(event.text, earlier, key=len)
+            for outcome in event.verdict.threads if event.verdict else ():
+                if outcome.id in thread.feedback:
+                    thread.feedback[outcome.id].outcome = outcome
             thread.trouble = (
                 "" if event.status == "succeeded" else f"the last run ended: {event.status.replace('_', ' ')}"
             )
             thread.run, thread.workspace_fresh = None, False
+        case e.CommandStarted():
+            thread.run = Run(event.run, event.stage, at, command=event.command)
+        case e.CommandEnded():
+            thread.run = None
+            thread.nudges += ["died"] * (event.status == "died")
         case e.AgentPrompted():
             thread.nudges.append(event.prompt)
-            _enqueue(
-                thread, Message(f"host:{thread.version}", "host", thread.place, event.detail, title=event.prompt), at
-            )
+            _enqueue(thread, _from_host(thread, event.prompt, event.detail), at)
+        case e.RetryCancelled():
+            thread.inbox = thread.queued
         case e.SessionLost():
             thread.session, thread.totals = "", Usage()
             thread.inbox, thread.unheard = thread.unheard + thread.inbox, []
@@ -122,10 +143,12 @@ def _start_run(thread: Thread, event: e.RunStarted, at: float) -> None:
     messages = [message for message in thread.unheard + thread.inbox if message.id in given]
     thread.unheard = [message for message in thread.unheard if message.id not in given]
     thread.inbox = [message for message in thread.inbox if message.id not in given]
-    thread.run = Run(event.run, event.stage, event.agent, at, messages)
+    thread.run = Run(event.run, event.stage, at, event.agent, messages)
     thread.run_starts = [start for start in thread.run_starts if start > at - HOUR] + [at]
-    thread.agent, thread.candidate, thread.trouble = event.agent, None, ""
+    thread.agent, thread.last_stage, thread.trouble = event.agent, event.stage, ""
     places: list[Place] = [message.place for message in messages if message.kind != "host"]
+    if event.stage == "work":
+        thread.feedback |= {place.review_thread: Feedback(place) for place in places if place.review_thread}
     # Each place once, the most recent last.
     thread.asked = list(dict.fromkeys(reversed(places)))[::-1] or thread.asked
 
@@ -134,39 +157,77 @@ def _workspace(thread: Thread, event: e.Event) -> None:
     match event:
         case e.WorkspaceOpened():
             if thread.pull and thread.pull.head != event.workspace.branch:
-                thread.pull, thread.merged = None, False
+                own = thread.subject and thread.subject.head == event.workspace.branch
+                thread.pull, thread.merged = thread.subject if own else None, False
             thread.workspace, thread.workspace_fresh, thread.retired = event.workspace, True, None
             thread.rounds = max(thread.rounds, event.workspace.round)
         case e.WorkRefused():
             thread.approved = False
-        case e.CandidateMade():
-            thread.candidate = event.candidate
+        case e.FeedbackAnswered():
+            thread.feedback = {}
         case e.BranchMoved():
-            thread.candidate = None
             thread.nudges.append("branch_moved")
         case e.Pushed() if thread.workspace:
             thread.workspace = replace(thread.workspace, published=event.head)
-            thread.candidate = None
+            thread.taken = None
         case e.PullJoined() if event.pull.number not in thread.pulls:
             thread.pull, thread.merged = event.pull, False
             thread.pulls.append(event.pull.number)
-            thread.is_pull = thread.is_pull or event.pull.number == thread.number
+            thread.subject = event.pull if event.pull.number == thread.number else thread.subject
         case e.PullChanged():
             thread.pull = event.pull
             if thread.workspace and thread.workspace.branch == event.pull.head:
                 thread.workspace = replace(thread.workspace, base=event.pull.base)
         case e.StepFailed():
             thread.halted = event.step != "publish"
-            thread.candidate, thread.trouble = None, f"the {event.step} step failed"
+            thread.trouble = f"the {event.step} step failed"
         case e.CleanedUp():
             thread.retired = None if event.branch_deleted else thread.workspace or thread.retired
-            thread.workspace, thread.workspace_fresh, thread.candidate = None, False, None
-            thread.ending, thread.inbox = 0, thread.queued
+            thread.workspace, thread.workspace_fresh, thread.feedback, thread.taken = None, False, {}, None
+            thread.ending = 0
+            if event.rescued:
+                thread.unheard.append(_from_host(thread, "rescued", "\n".join(event.rescued)))
+
+
+def _gates(thread: Thread, event: e.Event) -> None:
+    gates = thread.gates
+    if isinstance(event, e.CandidateMade):
+        if gates and gates.candidate.head == event.candidate.head and gates.state in ("checking", "held"):
+            gates.candidate, gates.state, gates.stale = event.candidate, "checking", False
+        else:
+            thread.gates = Gates(event.candidate, thread.draft or (gates.verdict if gates else None))
+    if not gates:
+        return
+    match event:
+        case e.ReplyDrafted() | e.BranchMoved():
+            gates.stale = True
+        case e.PolicyChecked():
+            gates.policy, gates.state = event, "failed" if event.blocks else gates.state
+        case e.CommandEnded(stage="verify", status="succeeded"):
+            gates.verified = event.command
+        case e.CommandEnded(stage="verify", status="failed" | "timed_out") | e.AgentPrompted(prompt="verify_failed"):
+            gates.state = "failed"
+        case e.StruckOut():
+            gates.state, thread.trouble = "failed", "the work failed its checks"
+        case e.CandidateHeld():
+            gates.state, gates.notice = "held", gates.notice or thread.version
+        case e.WriteDone() if 0 < gates.notice < event.write:
+            gates.notice_id = gates.notice_id or event.github_id
+        case e.RunStarted() | e.StepFailed() | e.Conflicted() if gates.state == "checking":
+            # What a person released stays released through a turn that only answers a question.
+            if not (gates.released and isinstance(event, e.RunStarted)):
+                gates.state = "held" if gates.notice else "dropped"
+        case e.NothingCommitted() if gates.state != "published":
+            gates.state = "dropped"
+        case e.Pushed():
+            gates.state = "published"
+        case e.CleanedUp():
+            thread.gates = None
 
 
 def _outbox(thread: Thread, event: e.Event, at: float) -> None:
     match event:
-        case e.WriteQueued():
+        case e.WriteQueued() if not thread.muted:
             thread.outbox.append(Outgoing(thread.version, at, event.write))
         case e.WriteAttempted() if item := thread.outgoing(event.write):
             item.in_doubt = True

@@ -8,6 +8,7 @@ from order_taker.config import Repo
 from order_taker.core import events as e
 from order_taker.core import messages
 from order_taker.core.activity import Note, Subject
+from order_taker.core.commands import Order, obey
 from order_taker.core.marker import read_marker
 from order_taker.core.speech import say
 from order_taker.core.thread import Thread
@@ -81,6 +82,9 @@ def _meaning(thread: Thread, note: Note, message: Message, door: Door, backstory
     settings = door.settings
     if not (message.text.strip() or note.kind == "issue"):
         raise Declined("it has no visible text")
+    order = Order(message.author, note.place, note.id)
+    if note.kind == "comment" and (obeyed := obey(thread, settings, message.text, order)):
+        return obeyed
     if note.kind == "comment" and says(message.text, settings.cleanup_word):
         if not (thread.live or thread.ending):
             raise Declined("the cleanup word neither enrols nor revives a thread")

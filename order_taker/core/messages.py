@@ -17,6 +17,7 @@ QUESTION = "_Your turn: reply, and the work carries on._"
 GAVE_UP = "_The agent could not finish, so nothing was pushed. Reply to tell it how to go on._"
 NO_VERDICT = "_The agent did not say whether it is done, so nothing was pushed. Reply to carry on._"
 NOT_PUSHED_YET = "_Newer comments go to the agent before anything is pushed._"
+CUT_SHORT = "⚠️ The run was cut short, and this thread was closed before it could go on. Reply to carry on."
 FORK = "it comes from a fork, where I cannot push"
 OWN_BASE = "its head is the base branch, to which I never push"
 BRANCH_KEEPS_MOVING = "The branch moved on the origin before each attempt to push."
@@ -126,3 +127,9 @@ def rescued(refs: tuple[str, ...]) -> str:
         f"Cleaned up. Work that was not pushed is saved in your clone as {' and '.join(map(code, refs))}.",
         f"To get it back, run {code(f'git switch -c rescued {refs[0]}')}, or reply and ask for it.",
     )
+
+
+def how_it_ended(ended: e.CommandEnded) -> str:
+    if ended.status == "timed_out":
+        return f"timed out after {duration(ended.seconds)}"
+    return "could not be run" if ended.exit_status is None else f"exited with status {ended.exit_status}"

@@ -1,11 +1,15 @@
 """What an outcome leads to. The outcome and its consequences are appended together, so neither is lost alone."""
 
+from copy import deepcopy
+
 from order_taker.config import Repo
 from order_taker.core import actions as a
 from order_taker.core import events as e
-from order_taker.core import messages
-from order_taker.core.speech import answer, propose, release_draft, say
-from order_taker.core.thread import Outgoing, Run, Thread
+from order_taker.core import gates, messages
+from order_taker.core.feedback import answer_feedback
+from order_taker.core.fold import apply
+from order_taker.core.speech import answer, release_draft, remark, say
+from order_taker.core.thread import Outgoing, Thread
 from order_taker.core.values import Comment, Place, Pull, PullRequest, Verdict
 
 MAX_REFUSALS = 5
@@ -14,15 +18,19 @@ MAX_NUDGES = {"stalled": 2, "died": 3, "verdict": 1, "conflict": 2, "branch_move
 
 
 def conclude(thread: Thread, settings: Repo, outcome: e.Event) -> list[e.Event]:
-    """The events to append for an outcome, given the thread as it was just before."""
-    return [outcome, *_consequences(thread, settings, outcome)]
+    """The events to append for an outcome. Its consequences are judged on the thread as the outcome leaves it."""
+    after = deepcopy(thread)
+    apply(after, outcome, thread.updated)
+    return [outcome, *_consequences(after, settings, outcome)]
 
 
 def failure_of(action: a.HostAction, cause: str) -> e.Event:
     """The outcome of an action that could not be carried out."""
     match action:
-        case a.AttendRun():
-            return e.RunEnded(action.run, "failed", heard=False, error=cause)
+        case a.AttendRun(run=run) if run.agent:
+            return e.RunEnded(run.id, "failed", heard=False, error=cause)
+        case a.AttendRun(run=run):
+            return e.CommandEnded(run.id, run.stage, run.command, "failed", output=cause)
         case a.OpenWorkspace():
             return e.StepFailed("workspace", cause)
         case a.CleanUp():
@@ -32,60 +40,78 @@ def failure_of(action: a.HostAction, cause: str) -> e.Event:
 
 def _consequences(thread: Thread, settings: Repo, outcome: e.Event) -> list[e.Event]:
     match outcome:
-        case e.RunEnded() if thread.run:
-            return _after_run(thread, settings, thread.run, outcome)
+        case e.RunEnded():
+            return _after_run(thread, settings, outcome)
+        case e.CommandEnded(status="died") if _may_nudge(thread, "died"):
+            return []
+        case e.CommandEnded(stage="verify"):
+            return gates.after_verify(thread, settings, outcome)
+        case e.PolicyChecked():
+            return gates.after_policy(thread, settings, outcome)
         case e.NothingCommitted():
-            return release_draft(thread)
+            return answer_feedback(thread, settings, "", "")
         case e.Conflicted() if _may_nudge(thread, "conflict"):
             return [e.AgentPrompted("conflict", "\n".join(outcome.files))]
         case e.Conflicted():
             return conclude(thread, settings, e.StepFailed("publish", messages.unresolved(outcome.files)))
         case e.BranchMoved() if not _may_nudge(thread, "branch_moved"):
             return conclude(thread, settings, e.StepFailed("publish", messages.BRANCH_KEEPS_MOVING))
-        case e.Pushed() if thread.pull:
-            return release_draft(thread, messages.pushed(outcome.head, thread.pull))
         case e.Pushed():
-            return propose(thread)
+            return gates.after_push(thread, settings, outcome.head)
         case e.WorkRefused():
             return say(thread.place, messages.work_refused(outcome.reason))
         case e.StepFailed():
-            return [*release_draft(thread), *say(thread.place, messages.step_failed(outcome))]
-        case e.CleanedUp() if outcome.rescued:
-            return say(Place(thread.place.number), messages.rescued(outcome.rescued))
-        case e.WriteRefused() if (item := thread.outgoing(outcome.write)) and item.refusals + 1 >= MAX_REFUSALS:
+            text = messages.step_failed(outcome)
+            return release_draft(thread, settings, text) or remark(thread, text)
+        case e.CleanedUp():
+            saved = remark(thread, messages.rescued(outcome.rescued)) if outcome.rescued else []
+            return [*_instead_of_a_retry(thread, settings), *saved]
+        case e.WriteRefused() if (item := thread.outgoing(outcome.write)) and item.refusals >= MAX_REFUSALS:
             return [e.WriteAbandoned(item.id, outcome.reason), *_after_abandoning(thread, item, outcome.reason)]
     return []
 
 
 def _may_nudge(thread: Thread, cause: str) -> bool:
-    return not thread.ending and thread.nudges.count(cause) < MAX_NUDGES[cause]
+    return not (thread.ending or thread.halted) and thread.nudges.count(cause) < MAX_NUDGES[cause]
 
 
-def _after_run(thread: Thread, settings: Repo, run: Run, ended: e.RunEnded) -> list[e.Event]:
+def _after_run(thread: Thread, settings: Repo, ended: e.RunEnded) -> list[e.Event]:
+    agent = thread.agent or settings.default_agent
     if ended.status == "succeeded":
-        if run.stage == "work":
-            return _after_work(thread, ended)
-        return answer(thread, ended.text.strip() or messages.NO_ANSWER)
+        return (
+            _after_work(thread, settings, ended)
+            if thread.last_stage == "work"
+            else answer(thread, settings, ended.text)
+        )
     if ended.status == "session_lost":
-        return [e.SessionLost(), *say(thread.place, messages.session_lost(run.agent))]
+        return [e.SessionLost(), *remark(thread, messages.session_lost(agent))]
     if ended.status in ("stalled", "died") and _may_nudge(thread, ended.status):
         return [e.AgentPrompted(ended.status)]
-    return [*release_draft(thread), *answer(thread, messages.run_failed(run.agent, ended, settings))]
+    failure = messages.run_failed(agent, ended, settings)
+    return release_draft(thread, settings, failure) or answer(thread, settings, failure)
 
 
-def _after_work(thread: Thread, ended: e.RunEnded) -> list[e.Event]:
+def _after_work(thread: Thread, settings: Repo, ended: e.RunEnded) -> list[e.Event]:
     superseded = [e.ReplyReleased()] if thread.draft else []
     match ended.verdict:
         case Verdict(status="done") as verdict:
             return [e.ReplyDrafted(verdict)]
         case Verdict(status="needs_input", reply=reply):
-            return [*superseded, *answer(thread, reply, messages.QUESTION)]
+            return [*superseded, *answer(thread, settings, reply, messages.QUESTION)]
         case Verdict(reply=reply):
-            return [*superseded, *answer(thread, reply, messages.GAVE_UP)]
+            return [*superseded, *answer(thread, settings, reply, messages.GAVE_UP)]
     if _may_nudge(thread, "verdict") and not thread.queued:
         return [e.AgentPrompted("verdict")]
-    earlier = thread.prose if "verdict" in thread.nudges else ""
-    return [*superseded, *answer(thread, max(ended.text, earlier, key=len), messages.NO_VERDICT)]
+    return [*superseded, *answer(thread, settings, thread.prose, messages.NO_VERDICT)]
+
+
+def _instead_of_a_retry(thread: Thread, settings: Repo) -> list[e.Event]:
+    """The thread ended before the host could try again, so what the retry was to mend is told now."""
+    prompts = {message.title for message in thread.inbox if message.kind == "host"}
+    if "verdict" in prompts:
+        return [e.RetryCancelled(), *answer(thread, settings, thread.prose, messages.NO_VERDICT)]
+    told = answer(thread, settings, messages.CUT_SHORT) if prompts & {"died", "stalled"} else []
+    return [e.RetryCancelled(), *told] if prompts else []
 
 
 def _after_abandoning(thread: Thread, item: Outgoing, reason: str) -> list[e.Event]:
@@ -94,7 +120,7 @@ def _after_abandoning(thread: Thread, item: Outgoing, reason: str) -> list[e.Eve
         case Comment(place=place, text=text) if place.review_thread:
             return say(Place(place.number), text)
         case PullRequest() as proposal:
-            return answer(thread, _whole(proposal), messages.pull_refused(proposal.head, reason))
+            return remark(thread, messages.paragraphs(_whole(proposal), messages.pull_refused(proposal.head, reason)))
     return []
 
 

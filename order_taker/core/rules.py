@@ -1,16 +1,15 @@
 """What a thread is still owed. Recovery after a crash is this same call."""
 
-from datetime import UTC, datetime
-
 from order_taker.config import Repo
 from order_taker.core import actions as a
 from order_taker.core import events as e
 from order_taker.core import messages
 from order_taker.core.fold import HOUR
+from order_taker.core.gates import next_gate
 from order_taker.core.outcomes import conclude
 from order_taker.core.speech import release_draft, say
 from order_taker.core.thread import Thread
-from order_taker.core.values import Comment, Message, PullRequest, Stage
+from order_taker.core.values import Comment, Message, Stage
 
 # Characters of users' text in one prompt. Codex refuses 1,048,576, and a model's context holds fewer.
 MAX_PROMPT = 400_000
@@ -24,29 +23,29 @@ def decide(thread: Thread, settings: Repo, now: float) -> list[a.Action]:
 def next_step(thread: Thread, settings: Repo, now: float) -> a.Action | None:
     """The order of a thread's life: finish what runs, end if told to, listen to people, and only then publish."""
     if thread.run:
-        return a.AttendRun(thread.run.id)
+        return a.AttendRun(thread.run)
     if thread.halted:
         return None
     if thread.ending:
-        return _end(thread)
+        return _end(thread, settings)
     if thread.inbox:
         return _converse(thread, settings, now)
-    if thread.draft:
-        return _publish(thread)
+    if thread.publishing:
+        return next_gate(thread, settings, now)
     return None
 
 
-def _end(thread: Thread) -> a.Action:
+def _end(thread: Thread, settings: Repo) -> a.Action:
     if thread.draft:
-        return a.Record(release_draft(thread))
+        return a.Record(release_draft(thread, settings))
     if workspace := thread.workspace or thread.retired:
         return a.CleanUp(thread.ending, workspace, thread.merged)
-    return a.Record([e.CleanedUp()])
+    return a.Record(conclude(thread, settings, e.CleanedUp()))
 
 
 def _converse(thread: Thread, settings: Repo, now: float) -> a.Action | None:
     if thread.draft and thread.queued:
-        return a.Record(release_draft(thread, messages.NOT_PUSHED_YET))
+        return a.Record(release_draft(thread, settings, messages.NOT_PUSHED_YET))
     if not thread.has_history and (thread.approved or not thread.session):
         return None  # The poller is reading it.
     if held := _throttle(thread, settings, now):
@@ -56,11 +55,7 @@ def _converse(thread: Thread, settings: Repo, now: float) -> a.Action | None:
     stage: Stage = "work" if thread.approved else "plan"
     agent = thread.agent or settings.default_agent
     given = tuple(message.id for message in _batch(thread.unheard + thread.inbox))
-    return a.StartRun(thread.waiting_since, [e.RunStarted(run_id(thread, now), stage, agent, given)])
-
-
-def run_id(thread: Thread, now: float) -> str:
-    return f"{datetime.fromtimestamp(now, UTC):%Y%m%dT%H%M%SZ}-{thread.version + 1:04}"
+    return a.StartRun(thread.waiting_since, [e.RunStarted(thread.run_id(now), stage, agent, given)])
 
 
 def _batch(waiting: list[Message]) -> list[Message]:
@@ -85,20 +80,12 @@ def _throttle(thread: Thread, settings: Repo, now: float) -> a.Action | None:
 
 
 def _open_workspace(thread: Thread, settings: Repo) -> a.Action:
-    pull = thread.open_pull
+    pull = next((pull for pull in (thread.pull, thread.subject) if pull and pull.number not in thread.closed), None)
     if pull and pull.fork:
         return a.Record(conclude(thread, settings, e.WorkRefused(messages.FORK)))
-    return a.OpenWorkspace(thread.workspace or (thread.retired if pull else None), pull, thread.rounds + 1)
-
-
-def _publish(thread: Thread) -> a.Action | None:
-    if not thread.workspace:
-        return a.Record(release_draft(thread))
-    if any(isinstance(item.write, PullRequest) for item in thread.outbox):
-        return None
-    if not thread.candidate:
-        return a.MakeCandidate(thread.workspace, needs_pull=thread.pull is None)
-    return a.Push(thread.workspace, thread.candidate, thread.pull)
+    kept = thread.retired if pull and thread.retired and thread.retired.branch == pull.head else None
+    delivery = (thread.taken and thread.taken.delivery) or settings.delivery
+    return a.OpenWorkspace(thread.workspace or kept, pull, thread.rounds + 1, follow_up=delivery == "follow_up")
 
 
 def next_writes(thread: Thread, now: float) -> list[a.Action]:

@@ -1,10 +1,12 @@
 """What is known about a thread: the result of folding its events."""
 
+from datetime import UTC, datetime
 from typing import Literal
 
 from msgspec import Struct
 
 from order_taker.config import Agent
+from order_taker.core.events import PolicyChecked, Taken
 from order_taker.core.values import (
     AnyWrite,
     Candidate,
@@ -13,6 +15,7 @@ from order_taker.core.values import (
     Place,
     Pull,
     Stage,
+    ThreadOutcome,
     Usage,
     Verdict,
     Workspace,
@@ -24,9 +27,35 @@ Phase = Literal["unknown", "planning", "working", "closing", "archived"]
 class Run(Struct):
     id: str
     stage: Stage
-    agent: Agent
     started: float
-    messages: list[Message]
+    # An agent's turn has the first two, and a shell command the third.
+    agent: Agent | None = None
+    messages: list[Message] = []
+    command: str = ""
+
+
+class Gates(Struct):
+    """How far a candidate has come. A new head starts again from nothing."""
+
+    candidate: Candidate
+    verdict: Verdict | None
+    state: Literal["checking", "held", "failed", "dropped", "published"] = "checking"
+    # The workspace or the origin may have moved on, so the candidate must be made again.
+    stale: bool = False
+    policy: PolicyChecked | None = None
+    # The verify command that it passed.
+    verified: str = ""
+    released: bool = False
+    # Where in the stream it was first held, and the id of the comment that said so.
+    notice: int = 0
+    notice_id: int = 0
+
+
+class Feedback(Struct):
+    """A review thread that an agent was given, and that is still owed its reply."""
+
+    place: Place
+    outcome: ThreadOutcome | None = None
 
 
 class Outgoing(Struct):
@@ -48,7 +77,6 @@ class Thread(Struct, omit_defaults=True):
     title: str = ""
     url: str = ""
     enrolled: bool = False
-    is_pull: bool = False
     has_history: bool = False
 
     live: bool = False
@@ -74,6 +102,7 @@ class Thread(Struct, omit_defaults=True):
     asked: list[Place] = []
 
     run: Run | None = None
+    last_stage: Stage = "plan"
     run_starts: list[float] = []
     throttled_at: float | None = None
     # The host's prompts since a person last spoke, which bound every automatic retry.
@@ -87,7 +116,13 @@ class Thread(Struct, omit_defaults=True):
     retired: Workspace | None = None
     rounds: int = 0
     draft: Verdict | None = None
-    candidate: Candidate | None = None
+    gates: Gates | None = None
+    feedback: dict[int, Feedback] = {}
+    taken: Taken | None = None
+    # A dry run: what would be said on GitHub stays in the log.
+    muted: bool = False
+    # The pull request that the thread itself is, and the one that its work goes to.
+    subject: Pull | None = None
     pull: Pull | None = None
     merged: bool = False
     pulls: list[int] = []
@@ -110,6 +145,18 @@ class Thread(Struct, omit_defaults=True):
         return "working" if self.approved else "planning"
 
     @property
+    def is_pull(self) -> bool:
+        return self.subject is not None
+
+    @property
+    def agents_running(self) -> int:
+        return int(bool(self.run and self.run.agent))
+
+    @property
+    def publishing(self) -> bool:
+        return bool(self.draft or (self.gates and self.gates.state == "checking"))
+
+    @property
     def open_pull(self) -> Pull | None:
         return self.pull if self.pull and self.pull.number not in self.closed else None
 
@@ -126,25 +173,29 @@ class Thread(Struct, omit_defaults=True):
     @property
     def busy(self) -> bool:
         """Whether it is the daemon's turn."""
-        return bool(self.run or self.outbox) or (not self.halted and bool(self.inbox or self.draft or self.ending))
+        return bool(self.run or self.outbox) or (not self.halted and bool(self.inbox or self.publishing or self.ending))
 
     @property
     def needs_you(self) -> bool:
-        return self.halted or (self.live and not (self.run or self.inbox or self.draft or self.ending))
+        return self.halted or (self.live and not (self.run or self.inbox or self.publishing or self.ending))
 
     @property
     def activity(self) -> str:
         if self.run:
             return f"running ({self.run.stage})"
         if self.needs_you:
-            return f"waiting for you: {self.trouble}" if self.trouble else "waiting for you"
+            why = self.trouble or ("to publish" if self.gates and self.gates.state == "held" else "")
+            return f"waiting for you: {why}" if why else "waiting for you"
         steps = (
             (self.ending, "cleaning up"),
             (self.inbox, "queued"),
-            (self.draft, "publishing"),
+            (self.publishing, "publishing"),
             (self.outbox, "posting"),
         )
         return next((word for owed, word in steps if owed), "")
+
+    def run_id(self, now: float) -> str:
+        return f"{datetime.fromtimestamp(now, UTC):%Y%m%dT%H%M%SZ}-{self.version + 1:04}"
 
     def outgoing(self, write: int) -> Outgoing | None:
         return next((item for item in self.outbox if item.id == write), None)

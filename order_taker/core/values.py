@@ -73,6 +73,8 @@ class Workspace(Value, frozen=True):
     # The newest commit of this work that the origin is known to have; at first, where it started.
     published: str
     round: int = 0
+    # A private clone, in which no git of the host's may run.
+    sandboxed: bool = False
 
 
 class Candidate(Value, frozen=True):
@@ -80,12 +82,23 @@ class Candidate(Value, frozen=True):
     head: str
     # The branch's tip on the origin when this was made, or empty when it had none.
     onto: str = ""
+    # The base branch's tip on the origin at the same moment.
+    base_tip: str = ""
+
+
+class ThreadOutcome(Value, frozen=True):
+    """What the agent did about one review thread, named by the id of its first comment."""
+
+    id: int
+    outcome: Literal["fixed", "deferred", "rejected", "needs_human"]
+    reply: str = ""
 
 
 class Verdict(Value, frozen=True):
     status: Literal["done", "needs_input", "failed"]
     reply: str
     title: str | None = None
+    threads: tuple[ThreadOutcome, ...] = ()
 
 
 class Usage(Value, frozen=True):
@@ -94,7 +107,7 @@ class Usage(Value, frozen=True):
     cost_usd: float | None = None
 
 
-Stage = Literal["plan", "work"]
+Stage = Literal["plan", "work", "verify", "setup", "teardown"]
 RunStatus = Literal[
     "succeeded", "failed", "timed_out", "stalled", "died", "stopped", "session_lost", "usage_limit", "logged_out"
 ]
@@ -135,7 +148,11 @@ class Deletion(Write, frozen=True, tag="deletion"):
     comment: int
 
 
-AnyWrite = Comment | PullRequest | Deletion
+class Resolution(Write, frozen=True, tag="resolution"):
+    place: Place
+
+
+AnyWrite = Comment | PullRequest | Deletion | Resolution
 
 
 # The Ruby tool's `state.json`, under its own field names.

@@ -23,3 +23,20 @@ query Editors($ids: [ID!]!) {
 fragment Renamed on RenamedTitleEvent { actor { ...Who } }
 fragment Who on Actor { login ... on User { databaseId } ... on Bot { databaseId } }
 """
+
+THREADS = """
+query Threads($id: ID!, $c: String) {
+  node(id: $id) {
+    ... on PullRequest {
+      reviewThreads(first: 100, after: $c) {
+        pageInfo { hasNextPage endCursor }
+        nodes { id isResolved isOutdated comments(first: 1) { nodes { fullDatabaseId } } }
+      }
+    }
+  }
+}
+"""
+
+RESOLVE = """
+mutation Resolve($t: ID!) { resolveReviewThread(input: { threadId: $t }) { thread { isResolved } } }
+"""

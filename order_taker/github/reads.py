@@ -1,7 +1,7 @@
 """Reads from one repo."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 
 import msgspec
@@ -16,6 +16,13 @@ from order_taker.github.payloads import InlineComment, Issue, IssueComment, Pull
 T = TypeVar("T")
 PAGE = 100
 log = structlog.get_logger()
+
+
+class ReviewThread(NamedTuple):
+    node_id: str
+    first_comment: int
+    resolved: bool
+    outdated: bool
 
 
 def items(response: Response, kind: type[T]) -> tuple[list[T], int]:
@@ -75,6 +82,20 @@ class Reader:
             elif not comment.pull_request_review_id:
                 notes.append(comment.note())
         return notes
+
+    def review_threads(self, number: int) -> list[ReviewThread]:
+        node, after = self.pull(number).node_id, None
+        found: list[ReviewThread] = []
+        while True:
+            page = self.client.graphql(documents.THREADS, id=node, c=after)["node"]["reviewThreads"]
+            found += [
+                ReviewThread(one["id"], int(first["fullDatabaseId"]), one["isResolved"], one["isOutdated"])
+                for one in page["nodes"]
+                for first in one["comments"]["nodes"][:1]
+            ]
+            if not page["pageInfo"]["hasNextPage"]:
+                return found
+            after = page["pageInfo"]["endCursor"]
 
     def with_editors(self, notes: Sequence[Note]) -> list[Note]:
         """REST names no editor. The text is read again with them, so that no edit can slip in between."""

@@ -4,6 +4,7 @@ from urllib.parse import quote
 
 from order_taker.core.activity import Note
 from order_taker.core.values import Place
+from order_taker.github import documents
 from order_taker.github.errors import Refused
 from order_taker.github.payloads import PullRequest, Written
 from order_taker.github.reads import Reader
@@ -34,6 +35,11 @@ class Writer(Reader):
         except Refused as refusal:
             if refusal.status != 404:
                 raise
+
+    def resolve(self, place: Place) -> None:
+        for thread in self.review_threads(place.number):
+            if thread.first_comment == place.review_thread and not thread.resolved:
+                self.client.graphql(documents.RESOLVE, t=thread.node_id)
 
     def open_pull(self, head: str, base: str, title: str, body: str) -> PullRequest:
         fields = {"head": head, "base": base, "title": title, "body": body}

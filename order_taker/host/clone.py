@@ -7,6 +7,7 @@ from order_taker.core.values import Candidate, Pull
 from order_taker.host.git import Git, GitError, Origin
 
 MAX_DIFF = 100_000
+FETCH = ("--quiet", "--no-tags", "--no-write-fetch-head", "--refmap=")
 
 
 class Clone:
@@ -17,15 +18,42 @@ class Clone:
         """The branch's tip on the origin, or empty if it has no such branch."""
         return self._fetch(f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")
 
+    def fetch_both(self, base: str, branch: str) -> tuple[str, str]:
+        """In one trip. The branch is asked for by a pattern, since it may not exist."""
+        git, remote = self.origin.reach(self.git)
+        specs = [f"+refs/heads/{name}:refs/remotes/origin/{name}" for name in (base, f"{branch}*")]
+        git("fetch", *FETCH, "--prune", remote, *specs)
+        return git.commit_of(f"refs/remotes/origin/{base}"), git.commit_of(f"refs/remotes/origin/{branch}")
+
+    def published_ancestors(self, candidate: Candidate) -> list[str]:
+        """The candidate's new commits that some other branch of the origin has after all."""
+        tips = "\n".join(self.remote_branches("").values()).encode()
+        here = [
+            row for row in self.git("cat-file", "--batch-check=%(objectname)", stdin=tips).split("\n") if " " not in row
+        ]
+        span = [candidate.head, *(f"^{commit}" for commit in (candidate.base_tip, candidate.onto) if commit)]
+        new = self.git("rev-list", *span).split()
+        others = "\n".join(f"^{tip}" for tip in here if tip).encode()
+        return sorted(set(new) - set(self.git("rev-list", "--stdin", *span, stdin=others).split()))
+
     def _fetch(self, source: str, target: str) -> str:
         git, remote = self.origin.reach(self.git)
         try:
-            git("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--refmap=", remote, f"+{source}:{target}")
+            git("fetch", *FETCH, remote, f"+{source}:{target}")
         except GitError as error:
             if "couldn't find remote ref" in str(error):
                 return ""
             raise
         return self.git.commit_of(target)
+
+    def merge_base(self, branch: str, tip: str, head: str) -> str:
+        """Where `head` left a branch of the origin. A shallow clone is deepened if it ends short of that."""
+        if not self.git.succeeds("merge-base", tip, head):
+            if self.git("rev-parse", "--is-shallow-repository") != "true":
+                raise GitError(f"The work shares no history with {branch}.")
+            git, remote = self.origin.reach(self.git)
+            git("fetch", *FETCH, "--unshallow", remote, f"refs/heads/{branch}")
+        return self.git("merge-base", tip, head)
 
     def remote_branches(self, prefix: str) -> dict[str, str]:
         git, remote = self.origin.reach(self.git)
@@ -64,9 +92,8 @@ class Clone:
         head = (not pull.fork and self.fetch(pull.head)) or self._fetch(f"refs/pull/{pull.number}/head", ref)
         if not (base and head):
             raise GitError("the origin has no such branch")
-        patch = self.git(
-            "diff", "--no-ext-diff", "--no-textconv", "--no-color", "--stat", "--patch", f"{base}...{head}"
-        )
+        fork = self.merge_base(pull.base, base, head)
+        patch = self.git("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--stat", "--patch", fork, head)
         self.git("update-ref", "-d", ref)
         return patch if len(patch) <= MAX_DIFF else f"{patch[:MAX_DIFF]}\n[{len(patch) - MAX_DIFF} characters left out]"
 

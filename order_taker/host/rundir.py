@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from order_taker.agents import CLIS, Stream
-from order_taker.agents.base import Step, whole
+from order_taker.agents.base import PlainStream, Step, whole
 from order_taker.agents.verdicts import read_verdict
 from order_taker.config import Agent
 from order_taker.core.values import Key, RunStatus, Stage, Usage, Verdict
@@ -17,11 +17,11 @@ from order_taker.paths import Paths
 
 class Request(Struct, frozen=True, kw_only=True):
     stage: Stage
-    agent: Agent
-    argv: list[str]
-    cwd: str
+    agent: Agent | None
+    argv: list[str] = []
+    cwd: str = ""
     timeout: float
-    stall_timeout: float
+    stall_timeout: float = 0
     session: str = ""
     totals: Usage = Usage()
     wants_verdict: bool = False
@@ -31,7 +31,7 @@ class Result(Struct, frozen=True, kw_only=True):
     """`run.json`. People's scripts read it: add fields, and change none."""
 
     session_id: str | None
-    agent: Agent
+    agent: Agent | None
     model: str | None
     stage: Stage
     status: RunStatus
@@ -76,8 +76,8 @@ class RunDir:
 class Follower:
     """Reads a run's output as it grows. A line may be of any length."""
 
-    def __init__(self, run: RunDir, agent: Agent, offset: int = 0) -> None:
-        self.stream = CLIS[agent].stream()
+    def __init__(self, run: RunDir, agent: Agent | None, offset: int = 0) -> None:
+        self.stream = CLIS[agent].stream() if agent else PlainStream()
         self.offset = offset
         self._path = run.stdout
 
@@ -98,14 +98,16 @@ class Follower:
 def judge(run: RunDir, stream: Stream, cut: RunStatus | None, exit_status: int | None, seconds: float) -> Result:
     """`cut` is why the run was ended from outside, if it was. A result that was already printed outranks it."""
     request, stderr = run.read_request(), tail(run.stderr)
+    if not request.agent:
+        stream.succeeded, stream.text = exit_status == 0 and not cut, (tail(run.stdout) + stderr).strip()
     status: RunStatus = "succeeded"
     if not stream.succeeded:
         status = cut if cut and not stream.finished else stream.failure(stderr)
     if status == "session_lost" and not request.session:
         status = "failed"
     error = "" if stream.succeeded else "\n".join(filter(None, (stderr.strip(), whole(stream.error))))
-    if status == "failed" and not error:
-        error = f"{request.argv[0]} exited with status {exit_status} and gave no result."
+    if status == "failed" and request.agent and not error:
+        error = f"{request.agent} exited with status {exit_status} and gave no result."
     share = stream.share(request.totals)
     return Result(
         session_id=stream.session or request.session or None,
@@ -123,7 +125,7 @@ def judge(run: RunDir, stream: Stream, cut: RunStatus | None, exit_status: int |
         text=whole(stream.text),
         verdict=read_verdict(stream.structured) if request.wants_verdict and stream.succeeded else None,
         error=error,
-        prompt_heard=stream.heard and status not in ("session_lost", "logged_out", "usage_limit"),
+        prompt_heard=(stream.heard and status != "session_lost") or (status == "stopped" and bool(stream.session)),
         session_totals=stream.totals,
         resets_at=stream.resets_at or None,
     )

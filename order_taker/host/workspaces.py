@@ -17,7 +17,7 @@ PREFIX = "order-taker/"
 CONFLICT_MARKER = re.compile(rb"^(?:<{7}|>{7}) ", re.MULTILINE)
 
 
-def start_round(clone: Clone, root: Path, number: int, first_round: int, base: str) -> e.WorkspaceOpened:
+def for_round(clone: Clone, root: Path, number: int, first_round: int, base: str) -> Workspace:
     """A new branch from today's base, under the first name that neither the clone nor the origin has used."""
     if not (start := clone.fetch(base)):
         raise GitError(f"The origin has no branch {base}. Push it, or mend base_branch in the config.")
@@ -29,16 +29,16 @@ def start_round(clone: Clone, root: Path, number: int, first_round: int, base: s
         begun_before_a_crash = checkouts.get(branch) == path.resolve()
         if branch not in taken and (begun_before_a_crash or not (path.exists() or _has_branch(clone, branch))):
             break
-    return open_workspace(clone, Workspace(str(path), branch, branch, base, start, round_), new=True)
+    return Workspace(str(path), branch, branch, base, start, round_)
 
 
-def join_pull(clone: Clone, root: Path, pull: Pull) -> e.WorkspaceOpened:
+def for_pull(clone: Clone, root: Path, pull: Pull) -> Workspace:
     """Work on a pull request's own head, through a local branch of ours, so that the user's is never moved."""
     if not (tip := clone.fetch(pull.head)):
         raise GitError(f"The origin has no branch {pull.head}. Restore it on the pull request's page.")
     clone.fetch(pull.base)
     name = f"pull-{pull.number}"
-    return open_workspace(clone, Workspace(str(root / name), pull.head, PREFIX + name, pull.base, tip), new=True)
+    return Workspace(str(root / name), pull.head, PREFIX + name, pull.base, tip)
 
 
 def open_workspace(clone: Clone, workspace: Workspace, new: bool = False) -> e.WorkspaceOpened:
@@ -47,7 +47,9 @@ def open_workspace(clone: Clone, workspace: Workspace, new: bool = False) -> e.W
     # Being offline must not stop a conversation. Whatever is missed here is merged before the push.
     with suppress(GitError):
         git = clone.git.at(Path(workspace.path))
-        if not new and not git("status", "--porcelain") and (tip := clone.fetch(workspace.branch)):
+        # The base too: the agent has no credential to fetch with, and may be asked to catch up with it.
+        tip = "" if new else clone.fetch_both(workspace.base, workspace.branch)[1]
+        if tip and not git("status", "--porcelain"):
             _take_in(git, workspace, tip)
             workspace = replace(workspace, published=tip)
     return e.WorkspaceOpened(workspace, made or new)
@@ -88,25 +90,33 @@ def forget(clone: Clone, path: Path) -> None:
     clone.git.succeeds("worktree", "remove", "--force", "--force", str(path))
 
 
-def make_candidate(clone: Clone, workspace: Workspace, needs_pull: bool) -> e.Event:
+def make_candidate(clone: Clone, workspace: Workspace, needs_pull: bool, sync: bool) -> e.Event:
+    """Commit what was left, and take in what the origin has: its branch always, and with `sync` the base too."""
     workspace, _ = _ensure(clone, workspace)
     git = clone.git.at(Path(workspace.path)).identified()
     try:
         _commit_leftovers(git)
         _return_to_branch(git, workspace.local_branch)
-        head, base = git.commit_of("HEAD"), git.commit_of(f"refs/remotes/origin/{workspace.base}")
-        if base and git.contains(base, head):
+        # An answer with no commit needs no network.
+        if not (sync or needs_pull) and git.commit_of("HEAD") == workspace.published:
             return e.NothingCommitted()
-        if head == workspace.published and not needs_pull:
-            return e.NothingCommitted()
-        if tip := clone.fetch(workspace.branch):
+        base, tip = clone.fetch_both(workspace.base, workspace.branch)
+        if tip:
             _take_in(git, workspace, tip)
+        if sync:
+            _merge(git, base, f"Merge {workspace.base} into {workspace.branch}")
     except GitError:
         if files := _conflicts(git):
             return e.Conflicted(tuple(name.encode(errors="replace").decode() for name in files))
         raise
-    head = git.commit_of("HEAD")
-    return e.CandidateMade(Candidate(git("merge-base", base or clone.fetch(workspace.base), head), head, tip))
+    return candidate_of(clone, workspace, git.commit_of("HEAD"), base, tip, needs_pull)
+
+
+def candidate_of(clone: Clone, workspace: Workspace, head: str, base: str, tip: str, needs_pull: bool) -> e.Event:
+    """`base` and `tip` are where the origin has the base branch and this one."""
+    if clone.git.contains(base, head) or (head == tip and not needs_pull):
+        return e.NothingCommitted()
+    return e.CandidateMade(Candidate(clone.merge_base(workspace.base, base, head), head, tip, base))
 
 
 def _conflicts(git: Git) -> list[str]:

@@ -10,7 +10,7 @@ from order_taker.core import events as e
 from order_taker.core.marker import disarm, marker_id, read_marker, seal
 from order_taker.core.outcomes import conclude_proposal
 from order_taker.core.thread import Outgoing, Thread
-from order_taker.core.values import Comment, Deletion, Key, PullRequest
+from order_taker.core.values import Comment, Deletion, Key, PullRequest, Resolution
 from order_taker.github import payloads
 from order_taker.github.errors import Refused
 
@@ -36,6 +36,8 @@ class Delivery:
                 return self._propose(write)
             case Deletion():
                 self._github.delete_comment(write.place, write.comment)
+            case Resolution():
+                self._github.resolve(write.place)
         return Delivered(lambda _: [e.WriteDone(self._item.id)])
 
     def find(self) -> Delivered | None:

@@ -6,6 +6,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -23,6 +24,7 @@ from order_taker.host import locks, runs
 from order_taker.host.rundir import RunDir
 from order_taker.router.outbox import Outbox
 from order_taker.router.perform import perform
+from order_taker.router.receipts import write_receipts
 from order_taker.store import StoreError
 
 # How often to look whether a terminal has let go of a thread that has comments waiting.
@@ -52,7 +54,14 @@ def in_background(work: Callable[[], None]) -> None:
 
 
 class Router:
-    def __init__(self, context: Context, outbox: Outbox, spawn: Callable[[Callable[[], None]], None] = in_background):
+    def __init__(
+        self,
+        context: Context,
+        outbox: Outbox,
+        spawn: Callable[[Callable[[], None]], None] = in_background,
+        only: Key | None = None,
+    ):
+        self._only = only
         self._context, self._store, self._outbox, self._spawn = context, context.store, outbox, spawn
         self.wake: Callable[[], None] = lambda: None
         self._tended: dict[Key, Tended] = {}
@@ -79,13 +88,13 @@ class Router:
         waiting: list[tuple[float, Key]] = []
         running = 0
         for key in list(self._tended):
-            running += self._store.thread(key).run is not None
+            running += self._store.thread(key).agents_running
             if start := self._safely(key, may_start=False):
                 waiting.append((start.since, key))
         for _, key in sorted(waiting):
             if running < self._context.config.file.max_concurrent_runs:
                 self._safely(key, may_start=True)
-                running += self._store.thread(key).run is not None
+                running += self._store.thread(key).agents_running
             else:
                 self._tended[key].unlock()
         return max(0, self._next - self._context.now())
@@ -97,7 +106,7 @@ class Router:
             if self._watched.get(repo) is not settings:
                 keys |= {thread.key for thread in self._store.threads(repo) if thread.busy}
         self._watched = watched
-        for key in keys:
+        for key in keys & {self._only} if self._only else keys:
             self._tended.setdefault(key, Tended())
 
     def _safely(self, key: Key, may_start: bool) -> a.StartRun | None:
@@ -137,10 +146,17 @@ class Router:
             tended.unlock()
             if not owed:
                 del self._tended[key]
+                if settings and thread.gates:
+                    self._write_receipts(key, settings)
         return None
 
     def _append_if_current(self, thread: Thread, action: a.Record | a.StartRun) -> None:
         self._store.change(thread.key, lambda current: action.events if current.version == thread.version else [])
+
+    def _write_receipts(self, key: Key, settings: Repo) -> None:
+        # They are derived from the log, so one that a full disk refuses is written the next time.
+        with suppress(OSError):
+            write_receipts(self._context, key, settings.name)
 
     def _come_back(self, when: float) -> None:
         self._next = min(self._next, when)
@@ -165,6 +181,8 @@ class Router:
                 outcome = failure_of(action, self._context.redact(f"{type(error).__name__}: {error}"))
             self._store.change(thread.key, partial(conclude, settings=settings, outcome=outcome))
             tended.failures = 0
+            if thread.gates:
+                self._write_receipts(thread.key, settings)
             log.info(str(outcome.__struct_config__.tag).replace("_", " "), thread=f"{settings.name}#{thread.number}")
         except Exception as error:
             log.warning("will try again", thread=thread.key.slug, action=type(action).__name__, error=repr(error))

@@ -1,62 +1,98 @@
 """Carries out one host action, and returns its outcome."""
 
+from msgspec.structs import replace
+
 from order_taker import janitor
 from order_taker.config import Repo
 from order_taker.context import Context
 from order_taker.core import actions as a
 from order_taker.core import events as e
-from order_taker.core import messages
+from order_taker.core import messages, policy
+from order_taker.core.gates import verify_command
 from order_taker.core.outcomes import failure_of
 from order_taker.core.thread import Thread
-from order_taker.github.errors import Refused
+from order_taker.core.values import Candidate, Workspace
+from order_taker.errors import Problem
+from order_taker.github.errors import Outage, Refused
 from order_taker.host import workspaces
 from order_taker.host.git import GitError
+from order_taker.host.inspection import inspect
 from order_taker.host.site import Site
 from order_taker.router.attend import attend
 
 
 def perform(context: Context, thread: Thread, settings: Repo, action: a.HostAction, lock: int | None) -> e.Event:
-    site = context.site(thread.key.repo, settings)
+    site = context.site(thread, settings)
     try:
         match action:
             case a.AttendRun():
-                return attend(context, site, thread, settings, lock)
+                return attend(context, site, thread, action.run, lock)
             case a.OpenWorkspace():
-                return _open_workspace(context, site, thread, settings, action)
+                return _open_workspace(context, site, thread, action)
             case a.MakeCandidate():
                 with site.clone() as clone:
-                    return workspaces.make_candidate(clone, action.workspace, action.needs_pull)
+                    return site.make_candidate(clone, action.workspace, action.needs_pull, action.sync)
+            case a.CheckPolicy():
+                return _check_policy(context, site, action.candidate)
             case a.Push():
-                return _push(context, site, thread, action)
+                return _push(context, site, action)
             case a.CleanUp():
-                return janitor.clean_up(site, thread.key, action)
-    except (GitError, Refused) as error:
+                return janitor.clean_up(site, action)
+    except (GitError, Refused, Problem) as error:
         return failure_of(action, context.redact(str(error)))
     raise NotImplementedError(action)
 
 
-def _open_workspace(context: Context, site: Site, thread: Thread, settings: Repo, action: a.OpenWorkspace) -> e.Event:
-    if action.existing:
-        with site.clone() as clone:
-            return workspaces.open_workspace(clone, action.existing)
-    # The clone may not know the default branch, or may remember an old one.
-    default = context.github(thread.key.repo).repository().default_branch
-    if action.pull and action.pull.head in (default, settings.base_branch):
+def _open_workspace(context: Context, site: Site, thread: Thread, action: a.OpenWorkspace) -> e.Event:
+    workspace = action.existing or _new_workspace(context, site, action)
+    if not workspace:
         return e.WorkRefused(messages.OWN_BASE)
     with site.clone() as clone:
-        if action.pull:
-            return workspaces.join_pull(clone, site.worktrees, action.pull)
-        return workspaces.start_round(
-            clone, site.worktrees, thread.number, action.round, settings.base_branch or default
-        )
+        opened = site.open(clone, workspace, new=not action.existing)
+        if verify_command(thread, site.settings) and opened.workspace.published:
+            site.prepare_proving_ground(clone, opened.workspace.published)
+    return opened
 
 
-def _push(context: Context, site: Site, thread: Thread, action: a.Push) -> e.Event:
+def _new_workspace(context: Context, site: Site, action: a.OpenWorkspace) -> Workspace | None:
+    # The clone may not know the default branch, or may remember an old one.
+    default, pull = context.github(site.key.repo).repository().default_branch, action.pull
+    follow_up = pull and action.follow_up and pull.author.lower() != context.account().login.lower()
+    with site.clone() as clone:
+        if pull and not follow_up:
+            is_base = pull.head in (default, site.settings.base_branch)
+            return None if is_base else workspaces.for_pull(clone, site.worktrees, pull)
+        base = pull.head if pull else site.settings.base_branch or default
+        return workspaces.for_round(clone, site.worktrees, site.key.number, action.round, base)
+
+
+def _check_policy(context: Context, site: Site, candidate: Candidate) -> e.Event:
+    known, tokens = [candidate.base_tip, candidate.onto], context.client.credentials.secrets()
+    with site.clone() as clone:
+        checked = policy.judge(inspect(clone.git, candidate, known, tokens), site.settings)
+        # Before objecting, ask whether the origin has some of these commits on another branch.
+        if (checked.holds or checked.blocks) and (others := clone.published_ancestors(candidate)):
+            checked = policy.judge(inspect(clone.git, candidate, known + others, tokens), site.settings)
+    changed, holds, blocks = (
+        tuple(map(context.redact, texts)) for texts in (checked.changed, checked.holds, checked.blocks)
+    )
+    return replace(checked, changed=changed, stat=context.redact(checked.stat), holds=holds, blocks=blocks)
+
+
+def _push(context: Context, site: Site, action: a.Push) -> e.Event:
+    github, candidate = context.github(site.key.repo), action.candidate
     if action.pull:
         # The poller may be seconds behind a merge.
-        subject = context.github(thread.key.repo).pull(action.pull.number).subject()
+        subject = github.pull(action.pull.number).subject()
         if subject.closed_at:
-            return e.Closed(subject.number, subject.closed_at, "merged" if subject.merged else "closed")
+            with site.clone() as clone:
+                # Unless it is this very push that was merged, before its outcome was recorded.
+                if clone.remote_branches(action.workspace.branch).get(action.workspace.branch) != candidate.head:
+                    return e.Closed(subject.number, subject.closed_at, "merged" if subject.merged else "closed")
+            return e.Pushed(candidate.head)
     with site.clone() as clone:
-        pushed = clone.push(action.candidate, action.workspace.branch)
-    return e.Pushed(action.candidate.head) if pushed else e.BranchMoved()
+        if not clone.push(candidate, action.workspace.branch):
+            return e.BranchMoved()
+    if action.confirm and action.pull and github.pull(action.pull.number).head.sha == candidate.onto != candidate.head:
+        raise Outage("GitHub does not show the pushed commit on the pull request yet")
+    return e.Pushed(candidate.head)

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from order_taker.core import events as e
-from order_taker.core.messages import duration
+from order_taker.core.messages import duration, how_it_ended
 from order_taker.core.values import AnyWrite, Comment, Message, PullRequest
 from order_taker.views.status import timestamp
 
@@ -47,7 +47,7 @@ def is_routine(moment: Moment) -> bool:
         return not event.write.creates
     if isinstance(event, e.WriteDone):
         return not event.url
-    return isinstance(event, e.WriteAttempted | e.ReplyReleased)
+    return isinstance(event, e.WriteAttempted | e.ReplyReleased | e.FeedbackAnswered)
 
 
 def _said(message: Message) -> str:
@@ -81,6 +81,25 @@ def _describe(event: e.Event, write: AnyWrite | None) -> tuple[str, str]:
             return f"Declined what {event.author} wrote: {event.reason}", event.url
         case e.WorkApproved():
             return f"{event.by} approved work, with {event.how}", ""
+        case e.CommandGiven():
+            return f"{event.by} commented /{event.command}", ""
+        case e.PublishRequested():
+            return f"{event.by} released {event.head[:7]}", ""
+        case e.Taken():
+            return f"{event.by} took it from the terminal" + ("" if event.publish else ", as a dry run"), ""
+        case e.CommandStarted():
+            return f"Started {event.stage} ({event.run})", event.command
+        case e.CommandEnded() if event.status == "succeeded":
+            return f"{event.stage.capitalize()} passed in {duration(event.seconds)}", ""
+        case e.CommandEnded():
+            return f"{event.stage.capitalize()} {how_it_ended(event)}", "\n".join(event.output.splitlines()[-5:])
+        case e.PolicyChecked():
+            result = "blocks" if event.blocks else "holds" if event.holds else "passes"
+            return f"The policy {result} {event.head[:7]}", "\n".join(event.blocks or event.holds)
+        case e.CandidateHeld():
+            return f"{event.head[:7]} waits to be published", ""
+        case e.StruckOut():
+            return f"Stopped after {event.strikes} strike(s)", ""
         case e.CleanupRequested():
             return f"{event.by} asked for a cleanup; queued comments were dropped", ""
         case e.Closed():

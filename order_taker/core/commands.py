@@ -1,0 +1,59 @@
+"""What a person may order, from a comment or from the terminal. Each rule gives its events, or says why it cannot."""
+
+import re
+
+from msgspec import Struct
+
+from order_taker.config import Repo
+from order_taker.core import events as e
+from order_taker.core.speech import say
+from order_taker.core.thread import Thread
+from order_taker.core.values import Place
+from order_taker.errors import Problem
+
+LEADING_WORD = re.compile(r"/([A-Za-z]+)[.!,:]?(?:\s+|\Z)")
+
+
+class Order(Struct, frozen=True):
+    by: str
+    place: Place
+    # The id of the comment that gave it, if one did.
+    comment: int = 0
+    rest: str = ""
+
+
+def cleanup(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
+    if not (thread.live or thread.ending):
+        raise Problem("It is already archived, so there is nothing to clean up.")
+    return [e.CleanupRequested(order.by)]
+
+
+def publish(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
+    gates = thread.gates
+    if gates and gates.state == "failed":
+        raise Problem("The work failed its checks, and such work is never pushed. Reply to have the agent mend it.")
+    if not gates or gates.state != "held" or thread.ending:
+        raise Problem("No work is waiting to be published.")
+    # Comment ids rise with time, so a lower one was written before its author could have seen this candidate.
+    unposted = not gates.notice_id and any(item.id > gates.notice and item.write.urgent for item in thread.outbox)
+    if order.comment and (unposted or order.comment < gates.notice_id):
+        raise Problem(
+            f"The work has changed to {gates.candidate.head[:7]} since then. Comment `/publish` again for that."
+        )
+    return [e.PublishRequested(order.by, gates.candidate.head)]
+
+
+COMMANDS = {"publish": publish}
+
+
+def obey(thread: Thread, settings: Repo, text: str, order: Order) -> list[e.Event] | None:
+    """None when the comment is no command. Any other leading /word is ordinary text."""
+    found = LEADING_WORD.match(text.lstrip("\n "))
+    if not found or (name := found[1].lower()) not in COMMANDS or text.startswith("    "):
+        return None
+    given = e.CommandGiven(order.by, name, order.place)
+    rest = text.lstrip("\n ")[found.end() :].strip()
+    try:
+        return [given, *COMMANDS[name](thread, settings, Order(order.by, order.place, order.comment, rest))]
+    except Problem as problem:
+        return [given, *say(order.place, str(problem))]

@@ -1,0 +1,77 @@
+"""From "done" to the origin: the gates that a candidate passes, in their one order, and what each result leads to."""
+
+from order_taker.config import Repo
+from order_taker.core import actions as a
+from order_taker.core import events as e
+from order_taker.core import messages, reports
+from order_taker.core.feedback import answer_feedback
+from order_taker.core.speech import propose, release_draft, remark
+from order_taker.core.thread import Gates, Thread
+from order_taker.core.values import PullRequest
+
+# The host's prompts that answer bad work. Every other retry is free.
+STRIKES = ("verify_failed", "blocked")
+
+
+def next_gate(thread: Thread, settings: Repo, now: float) -> a.Action | None:
+    workspace, gates = thread.workspace, thread.gates
+    if not workspace:
+        return a.Record(release_draft(thread, settings))
+    if any(isinstance(item.write, PullRequest) for item in thread.outbox):
+        return None
+    if not gates or gates.stale:
+        return a.MakeCandidate(workspace, needs_pull=thread.pull is None)
+    if not gates.policy:
+        return a.CheckPolicy(gates.candidate)
+    if (command := verify_command(thread, settings)) and gates.verified != command:
+        return a.Record([e.CommandStarted(thread.run_id(now), "verify", command)])
+    if not gates.released and (gates.policy.holds or _is_manual(thread, gates, settings)):
+        return a.Record(_hold(thread, gates, settings))
+    return a.Push(workspace, gates.candidate, thread.pull, confirm=bool(thread.feedback))
+
+
+def verify_command(thread: Thread, settings: Repo) -> str:
+    taken = thread.taken and thread.taken.verify
+    return (settings.verify if taken is None else taken) or ""
+
+
+def _is_manual(thread: Thread, gates: Gates, settings: Repo) -> bool:
+    if thread.taken:
+        return not thread.taken.publish
+    return settings.publish == "manual" or not (gates.verdict or thread.pull)
+
+
+def _hold(thread: Thread, gates: Gates, settings: Repo) -> list[e.Event]:
+    text = reports.still_held(gates) if gates.notice else reports.held(gates)
+    return [e.CandidateHeld(gates.candidate.head), *_report(thread, settings, text)]
+
+
+def after_policy(thread: Thread, settings: Repo, checked: e.PolicyChecked) -> list[e.Event]:
+    if not checked.blocks:
+        return []
+    return _strike(thread, settings, e.AgentPrompted("blocked", "\n".join(checked.blocks)), reports.blocked(checked))
+
+
+def after_verify(thread: Thread, settings: Repo, ended: e.CommandEnded) -> list[e.Event]:
+    if ended.status == "succeeded":
+        return []
+    told = f"$ {ended.command}\n{ended.output}\n[{messages.how_it_ended(ended)}]"
+    return _strike(thread, settings, e.AgentPrompted("verify_failed", told), reports.unverified(ended))
+
+
+def _strike(thread: Thread, settings: Repo, prompt: e.AgentPrompted, report: str) -> list[e.Event]:
+    strikes = sum(map(thread.nudges.count, STRIKES)) + 1
+    if strikes < settings.max_strikes and not (thread.ending or thread.halted):
+        return [prompt]
+    return [e.StruckOut(strikes), *_report(thread, settings, report)]
+
+
+def _report(thread: Thread, settings: Repo, text: str) -> list[e.Event]:
+    return release_draft(thread, settings, text) or remark(thread, text)
+
+
+def after_push(thread: Thread, settings: Repo, head: str) -> list[e.Event]:
+    if thread.pull:
+        return answer_feedback(thread, settings, head, messages.pushed(head, thread.pull))
+    proposal = propose(thread, settings)
+    return [*proposal, *answer_feedback(thread, settings, head, "", with_draft=False)]

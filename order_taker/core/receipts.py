@@ -1,0 +1,107 @@
+"""A candidate's receipt, derived from the log. Scripts read it: add fields, and change none."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from order_taker.core import events as e
+from order_taker.core.fold import apply
+from order_taker.core.thread import Thread
+from order_taker.core.values import Key
+
+Reached = Literal["candidate", "blocked", "verify_failed", "held", "pushed", "pull_request"]
+
+
+class PolicyResult(Struct):
+    result: Literal["passed", "held", "blocked"]
+    reasons: list[str]
+
+
+class VerifyResult(Struct):
+    command: str
+    passed: bool
+    exit_status: int | None
+    timed_out: bool
+    output_tail: str
+
+
+class Receipt(Struct, kw_only=True):
+    thread: str
+    requested_by: str | None
+    agent: str | None
+    model: str | None
+    attempts: int
+    created_at: str
+    base: str
+    head: str
+    base_branch: str
+    base_moved: bool
+    branch: str
+    changed_files: list[str] = []
+    policy: PolicyResult | None = None
+    verify: VerifyResult | None = None
+    released_by: str | None = None
+    reached: Reached = "candidate"
+    pull_request_url: str | None = None
+
+
+def receipts(key: Key, ref: str, entries: Iterable[e.Entry]) -> list[Receipt]:
+    """One for each head commit, the latest last."""
+    thread, found = Thread(key), dict[str, Receipt]()
+    receipt: Receipt | None = None
+    asker = model = None
+    attempts = 0
+    for entry in entries:
+        apply(thread, event := entry.event, entry.at)
+        match event:
+            case e.WorkApproved():
+                asker = event.by
+            case e.MessageAccepted() if not thread.gates or thread.gates.state == "published":
+                asker = event.message.author
+            case e.RunEnded():
+                model, attempts = event.model or model, attempts + (thread.last_stage == "work")
+            case e.CleanedUp():
+                attempts = 0
+            case e.CandidateMade(candidate=candidate) if thread.workspace:
+                earlier = found.pop(candidate.head, None)
+                receipt = found[candidate.head] = earlier or Receipt(
+                    thread=ref,
+                    requested_by=asker,
+                    agent=thread.agent,
+                    model=model,
+                    attempts=attempts,
+                    created_at=datetime.fromtimestamp(entry.at, UTC).isoformat(timespec="seconds"),
+                    base=candidate.base,
+                    head=candidate.head,
+                    base_branch=thread.workspace.base,
+                    base_moved=False,
+                    branch=thread.workspace.branch,
+                )
+                receipt.attempts, receipt.base_moved = attempts, candidate.base_tip != candidate.base
+            case _ if receipt:
+                _advance(receipt, thread, event)
+                attempts *= not isinstance(event, e.Pushed)
+    return list(found.values())
+
+
+def _advance(receipt: Receipt, thread: Thread, event: e.Event) -> None:
+    match event:
+        case e.PolicyChecked():
+            receipt.changed_files = list(event.changed)
+            reasons = list(event.blocks or event.holds)
+            receipt.policy = PolicyResult("blocked" if event.blocks else "held" if reasons else "passed", reasons)
+            receipt.reached = "blocked" if event.blocks else "candidate"
+        case e.CommandEnded(stage="verify"):
+            passed, timed_out = event.status == "succeeded", event.status == "timed_out"
+            receipt.verify = VerifyResult(event.command, passed, event.exit_status, timed_out, event.output)
+            receipt.reached = "candidate" if passed else "verify_failed"
+        case e.CandidateHeld():
+            receipt.reached = "held"
+        case e.PublishRequested():
+            receipt.released_by = event.by
+        case e.Pushed():
+            receipt.reached = "pushed"
+    if receipt.reached == "pushed" and thread.pull and thread.pull.head == receipt.branch:
+        receipt.reached, receipt.pull_request_url = "pull_request", thread.pull.url

@@ -1,0 +1,51 @@
+"""What the gates found, in words for GitHub."""
+
+from order_taker.core import events as e
+from order_taker.core.messages import block, code, how_it_ended, paragraphs
+from order_taker.core.thread import Gates
+
+MAX_LISTED = 10
+
+
+def checks(gates: Gates) -> str:
+    """The receipt's short form."""
+    policy = "passed" if not (gates.policy and gates.policy.holds) else "released" if gates.released else "held"
+    verify = f"{code(gates.verified[:200])} passed" if gates.verified else "no verify command is set"
+    count = len(gates.policy.changed) if gates.policy else 0
+    commits = f"{gates.candidate.head[:7]} on {gates.candidate.base[:7]}"
+    return f"**Checked** {commits}: {count} file{'s' * (count != 1)}; policy {policy}; {verify}."
+
+
+def held(gates: Gates) -> str:
+    assert gates.policy
+    reasons = _listed(gates.policy.holds)
+    return paragraphs(
+        block(gates.policy.stat),
+        checks(gates),
+        f"The policy holds it for you:\n{reasons}" if reasons else "",
+        f"Nothing is pushed yet. Your turn: comment `/publish` to push {gates.candidate.head[:7]}, or ask for changes.",
+    )
+
+
+def still_held(gates: Gates) -> str:
+    return f"_{gates.candidate.head[:7]} still waits for your `/publish`._"
+
+
+def blocked(checked: e.PolicyChecked) -> str:
+    return paragraphs(
+        f"⚠️ I could not publish this, and no comment overrides that:\n{_listed(checked.blocks)}",
+        "Reply to have the agent rewrite its commits. If it is a test fixture, add it to `policy.allow_secrets_in`.",
+    )
+
+
+def unverified(ended: e.CommandEnded) -> str:
+    return paragraphs(
+        f"⚠️ Verification failed, so nothing was pushed. {code(ended.command[:200])} {how_it_ended(ended)}.",
+        block(ended.output),
+        "Reply to have the agent try again.",
+    )
+
+
+def _listed(lines: tuple[str, ...]) -> str:
+    more = [f"- and {len(lines) - MAX_LISTED} more"] if len(lines) > MAX_LISTED else []
+    return "\n".join([*(f"- {line}" for line in lines[:MAX_LISTED]), *more])

@@ -1,0 +1,132 @@
+"""Reads what a candidate would add to the origin. Its time follows the new commits, not the repository."""
+
+import json
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from order_taker.core.policy import Patch, Secret
+from order_taker.core.redaction import PATTERNS, redact
+from order_taker.core.values import Candidate
+from order_taker.host.git import TIMEOUT_SECONDS, Git, GitError
+
+MAX_BLOB = 100 * 2**20
+BATCH_BYTES = 16 * 2**20
+PLAIN = ("-r", "--no-renames", "--no-ext-diff", "--no-textconv")
+
+
+class Change(NamedTuple):
+    commit: str
+    path: str
+    # Empty for a deletion or a submodule.
+    blob: str
+    earlier: tuple[str, ...]
+
+
+def inspect(git: Git, candidate: Candidate, known: list[str], tokens: list[str]) -> Patch:
+    """`known` are commits that the origin itself named. An agent can move remote-tracking refs."""
+    span = [candidate.head, *(f"^{commit}" for commit in known if commit)]
+    commits = git("rev-list", "--stdin", stdin="\n".join(span).encode()).split()
+    changes = list(_changes(git, commits))
+    changed = _differing(git, candidate.base, candidate.head)
+    # A merge that quietly undoes one side's change shows only in the net difference.
+    undone = set(changed).intersection(_differing(git, candidate.onto, candidate.head) if candidate.onto else changed)
+    merged = bool(git("rev-list", "--merges", "-1", "--stdin", stdin="\n".join(span).encode()))
+    paths = sorted({change.path for change in changes} | (undone if merged else set()))
+    size, secrets, unscanned = _scan(git, changes, tokens)
+    for commit, content in zip(commits, _contents(git, commits), strict=True):
+        secrets += [Secret(kind, commit) for kind in set(_secrets(content, tokens).values())]
+    for change in changes:
+        named = _secrets(change.path.encode(), tokens) if change.blob and not change.earlier else {}
+        secrets += [
+            Secret(f"{kind} in its name", change.commit, redact(change.path, tokens)) for kind in named.values()
+        ]
+    stat = git("diff-tree", *PLAIN, "--stat=60,40,30", candidate.onto or candidate.base, candidate.head)
+    return Patch(candidate.head, paths, size, secrets + _gitleaks(git, span), unscanned, changed, stat)
+
+
+def _differing(git: Git, first: str, second: str) -> list[str]:
+    listed = git("diff-tree", "-z", *PLAIN, "--name-only", first, second)
+    return [name for name in listed.split("\0") if name]
+
+
+def _changes(git: Git, commits: list[str]) -> Iterator[Change]:
+    """Commit by commit, since a secret that a later commit removed is pushed all the same."""
+    listed = "".join(f"{commit}\n" for commit in commits).encode()
+    fields = iter(git("diff-tree", "--stdin", "-z", *PLAIN, "-t", "--root", "-c", "--raw", stdin=listed).split("\0"))
+    commit = ""
+    for field in fields:
+        if not field.startswith(":"):
+            commit = field
+            continue
+        # One colon for each parent, then a mode and an id for each parent and for the result.
+        sides, words, path = field.count(":") + 1, field.lstrip(":").split(), next(fields)
+        modes, ids = words[:sides], words[sides : 2 * sides]
+        blobs = [oid if mode.startswith(("10", "12")) else "" for mode, oid in zip(modes, ids, strict=True)]
+        is_directory = set(modes) <= {"040000", "000000"}
+        if not is_directory or path.rpartition("/")[2].lower() == ".git":
+            yield Change(commit, path, blobs[-1], tuple(filter(None, blobs[:-1])))
+
+
+def _scan(git: Git, changes: list[Change], tokens: list[str]) -> tuple[int, list[Secret], list[str]]:
+    """What a file already held on the origin counts neither as size nor as a secret."""
+    ids = list({oid for change in changes if change.blob for oid in (change.blob, *change.earlier)})
+    listed = git("cat-file", "--batch-check=%(objectsize)", stdin="\n".join(ids).encode()).split()
+    sizes = dict(zip(ids, map(int, listed), strict=True))
+    size, secrets, unscanned = 0, list[Secret](), list[str]()
+    batches: list[list[Change]] = [[]]
+    filled = 0
+    for change in (change for change in changes if change.blob):
+        if sizes[change.blob] > MAX_BLOB:
+            unscanned.append(change.path)
+            continue
+        if (filled := filled + sum(sizes[oid] for oid in (change.blob, *change.earlier))) > BATCH_BYTES:
+            batches.append([])
+            filled = sizes[change.blob]
+        batches[-1].append(change)
+    for batch in batches:
+        wanted = list({oid for change in batch for oid in (change.blob, *change.earlier)})
+        contents = dict(zip(wanted, _contents(git, wanted), strict=True))
+        for change in batch:
+            new, old = contents[change.blob], b"\n".join(contents[oid] for oid in change.earlier)
+            lines = set(old.splitlines())
+            size += sum(len(line) + 1 for line in new.splitlines() if line not in lines) - (not new.endswith(b"\n"))
+            found = _secrets(new, tokens)
+            fresh = found.keys() - (_secrets(old, tokens).keys() if found else set())
+            secrets += [Secret(kind, change.commit, change.path) for kind in sorted({found[value] for value in fresh})]
+    return max(0, size), secrets, unscanned
+
+
+def _contents(git: Git, ids: list[str]) -> Iterator[bytes]:
+    output = git.output("cat-file", "--batch=%(objectsize)", stdin="\n".join(ids).encode()) if ids else b""
+    position = 0
+    for _ in ids:
+        start = output.index(b"\n", position) + 1
+        end = start + int(output[position:start])
+        yield output[start:end]
+        position = end + 1
+
+
+def _secrets(content: bytes, tokens: list[str]) -> dict[str, str]:
+    """Each secret's kind, by its value. Without its NUL bytes, UTF-16 reads as ASCII."""
+    text = content.replace(b"\0", b"").decode("latin-1")
+    found = {match[0]: kind for kind, pattern in PATTERNS.items() for match in pattern.finditer(text)}
+    return found | {token: "a GitHub token" for token in tokens if len(token) >= 20 and token in text}
+
+
+def _gitleaks(git: Git, span: list[str]) -> list[Secret]:
+    if not (program := shutil.which("gitleaks", path=git.env.get("PATH"))):
+        return []
+    with tempfile.TemporaryDirectory() as scratch:
+        report = Path(scratch, "report.json")
+        # An agent can write a `gitleaks:allow` comment, so those are not honoured.
+        command = [program, "detect", "--source", str(git.cwd), f"--log-opts={' '.join(span)}", "--no-banner"]
+        command += ["--redact", "--ignore-gitleaks-allow", "--report-format", "json", "--report-path", str(report)]
+        done = subprocess.run(command, env=git.env, input=b"", capture_output=True, timeout=TIMEOUT_SECONDS)
+        leaks = json.loads(report.read_bytes() or b"[]") if report.exists() else []
+    if done.returncode and not leaks:
+        raise GitError(f"gitleaks failed: {done.stderr.decode(errors='replace')[-1000:]}")
+    return [Secret(f"what gitleaks calls {leak['RuleID']}", leak.get("Commit", ""), leak["File"]) for leak in leaks]
