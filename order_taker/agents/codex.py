@@ -28,6 +28,8 @@ WIDENING = {"--dangerously-bypass-hook-trust": 0, "--worktree": 0, "-o": 1, "--o
 # A resumed session falls back to the default model, and compacts its history, unless these are repeated.
 MODEL = dict.fromkeys(("-m", "--model", "-p", "--profile", "-c", "--config"), 1)
 
+SYSTEM_SETTINGS = Path("/etc/codex/config.toml")
+SERVER_SETTING = re.compile(r"(?:-c=?|--config=)?\s*mcp_servers\b")
 SKILL = re.compile(r"\$([A-Za-z][\w:-]{0,63})", re.ASCII)
 # One argument may be 128 KiB on Linux.
 MAX_SKILLS = 1000
@@ -48,12 +50,13 @@ class Codex(Cli):
             schema.write_text(json.dumps(turn.schema))
         own = _own_settings(turn)
         # Permissions are inherited on resume, and without -C so is the directory: both are given every time.
+        args = _without_servers(partition(turn.args, OURS | WIDENING)[1]) if turn.read_only else turn.args
         return [
             *("codex", "exec"),
-            *partition(turn.args, OURS | WIDENING if turn.read_only else OURS)[1],
+            *partition(args, OURS)[1],
             "--json",
             *(["--output-schema", str(schema)] if turn.schema else []),
-            *(READ_ONLY + _servers_off(own) if turn.read_only else [BYPASS]),
+            *(READ_ONLY + _servers_off(own, turn.cwd) if turn.read_only else [BYPASS]),
             *_skills_off(own, turn.prompt),
             *("-C", str(turn.cwd)),
             *(["resume", turn.session] if turn.session else []),
@@ -73,15 +76,37 @@ class Codex(Cli):
 
 def _own_settings(turn: Turn) -> Json:
     home = Path(turn.env.get("CODEX_HOME") or Path(turn.env.get("HOME", ""), ".codex"))
+    return _settings(home / "config.toml")
+
+
+def _settings(path: Path) -> Json:
     # A file that cannot be read is for Codex to complain about.
     with suppress(OSError, ValueError):
-        return tomllib.loads((home / "config.toml").read_text(encoding="utf-8"))
+        return tomllib.loads(path.read_text(encoding="utf-8"))
     return {}
 
 
-def _servers_off(own: Json) -> list[str]:
-    """There is no switch for all of them, and naming one that is not set up is fatal."""
-    return [word for name in own.get("mcp_servers", {}) for word in ("-c", f"mcp_servers.{name}.enabled=false")]
+def _servers_off(own: Json, cwd: Path) -> list[str]:
+    """There is no switch for all of them. Each is given a transport too, since one that lacks it is fatal."""
+    layers = (_settings(SYSTEM_SETTINGS), own, _settings(cwd / ".codex/config.toml"))
+    transports = {
+        name: 'url="https://off.invalid"' if "url" in server else 'command="false"'
+        for layer in layers
+        for name, server in layer.get("mcp_servers", {}).items()
+        if "url" in server or "command" in server
+    }
+    tables = [f"{json.dumps(name)}={{enabled=false,{transport}}}" for name, transport in transports.items()]
+    return ["-c", f"mcp_servers={{{','.join(tables)}}}"] if tables else []
+
+
+def _without_servers(args: list[str]) -> list[str]:
+    kept: list[str] = []
+    for arg in args:
+        if not SERVER_SETTING.match(arg):
+            kept.append(arg)
+        elif kept and kept[-1] in ("-c", "--config"):
+            kept.pop()
+    return kept
 
 
 def _skills_off(own: Json, prompt: str) -> list[str]:

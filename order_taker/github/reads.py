@@ -15,6 +15,7 @@ from order_taker.github.payloads import InlineComment, Issue, IssueComment, Pull
 
 T = TypeVar("T")
 PAGE = 100
+GONE = "it was deleted before it could be checked for edits"
 log = structlog.get_logger()
 
 
@@ -71,17 +72,7 @@ class Reader:
         return list(self.every(f"/pulls/{number}/comments", InlineComment))
 
     def reviews(self, number: int) -> list[Note]:
-        """Submitted reviews and their inline comments. A comment is held back until its review shows."""
-        summaries = {
-            note.id: note for review in self.every(f"/pulls/{number}/reviews", Review) if (note := review.note())
-        }
-        notes = list(summaries.values())
-        for comment in self.inline_comments(number):
-            if summary := summaries.get(comment.pull_request_review_id or 0):
-                notes.append(comment.note(summary.at))
-            elif not comment.pull_request_review_id:
-                notes.append(comment.note())
-        return notes
+        return review_notes(list(self.every(f"/pulls/{number}/reviews", Review)), self.inline_comments(number))
 
     def review_threads(self, number: int) -> list[ReviewThread]:
         node, after = self.pull(number).node_id, None
@@ -109,9 +100,21 @@ class Reader:
         return [checked.get(note.key, note) for note in notes]
 
 
+def review_notes(reviews: list[Review], comments: list[InlineComment]) -> list[Note]:
+    """Submitted reviews and their inline comments. A comment is held back until its review shows."""
+    summaries = {note.id: note for review in reviews if (note := review.note())}
+    notes = list(summaries.values())
+    for comment in comments:
+        if summary := summaries.get(comment.pull_request_review_id or 0):
+            notes.append(comment.note(summary.at))
+        elif not comment.pull_request_review_id:
+            notes.append(comment.note())
+    return notes
+
+
 def _checked(note: Note, node: dict[str, Any] | None) -> Note:
     if not node:
-        return replace(note, unchecked="it was deleted before it could be checked for edits")
+        return replace(note, unchecked=GONE)
     edits = node.get("userContentEdits") or {"nodes": [], "totalCount": 0}
     if edits["totalCount"] > len(edits["nodes"]):
         return replace(note, unchecked="it was edited too many times to check by whom")

@@ -129,4 +129,7 @@ class Origin:
             return git, "origin"
         # Without the empty helper first, the user's own credential store would save the token.
         settings = ("credential.helper=", f"credential.{self.server}.helper={HELPER}")
-        return git.using(*settings, ORDER_TAKER_TOKEN=self.token()), f"{self.server}/{self.name}.git"
+        # Many people have git rewrite GitHub's addresses to SSH. The longest match wins, so this one stays.
+        url = f"{self.server}/{self.name}.git"
+        as_it_is = (f"url.{url}.insteadOf={url}", f"url.{url}.pushInsteadOf={url}")
+        return git.using(*settings, *as_it_is, ORDER_TAKER_TOKEN=self.token()), url

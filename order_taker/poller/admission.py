@@ -17,6 +17,7 @@ from order_taker.core.marker import read_marker, repeated
 from order_taker.core.thread import Thread
 from order_taker.core.values import Key
 from order_taker.github.errors import GitHubError, Limited, Refused
+from order_taker.github.reads import GONE
 from order_taker.poller.survey import Survey
 
 OUR_BRANCH = re.compile(r"order-taker/issue-(\d{1,12})(?:-\d+)?")
@@ -78,6 +79,12 @@ class Admission:
                 return []
             self._unreadable.append(number)
             investigated = [replace(note, unchecked=f"it could not be checked ({error})") for note in notes]
+        if any(note.unchecked == GONE for note in investigated):
+            # GraphQL can lag behind the lists.
+            self._refusals[number] = self._refusals.get(number, 0) + 1
+            if self._refusals[number] < MAX_REFUSALS:
+                self.complete = False
+                return []
         self._refusals.pop(number, None)
         return investigated
 

@@ -3,8 +3,8 @@
 from order_taker.core import events as e
 from order_taker.core.activity import Note, Subject
 from order_taker.github.errors import Limited, Outage, Refused
-from order_taker.github.payloads import InlineComment, Issue, IssueComment, PullRequest
-from order_taker.github.reads import Reader
+from order_taker.github.payloads import InlineComment, Issue, IssueComment, PullRequest, Review
+from order_taker.github.reads import Reader, review_notes
 from order_taker.poller.feeds import DEEP_OVERLAP, OVERLAP, Cursor, D, Feeds
 
 ISSUES, COMMENTS, INLINE, PULLS = "/issues?state=all", "/issues/comments", "/pulls/comments", "/pulls?state=all"
@@ -56,7 +56,9 @@ class Survey:
         try:
             reviews = self.feeds.grew(f"/pulls/{number}/reviews")
             if (inline_too and self.feeds.grew(f"/pulls/{number}/comments")) or reviews:
-                self.notes |= {note.key: note for note in self.reader.reviews(number)}
+                summaries = self.feeds.every(f"/pulls/{number}/reviews", Review)
+                inline = self.feeds.every(f"/pulls/{number}/comments", InlineComment)
+                self.notes |= {note.key: note for note in review_notes(summaries, inline)}
                 self.touched_pulls.add(number)
         except Limited:
             raise
