@@ -67,9 +67,10 @@ def crash_in(kind, moments):
 A_CRASH = crash_in("commit", 8) | crash_in("request", 30) | crash_in("git", 60) | crash_in("launch", 2)
 # A crash at every step: just after each commit, or just before each, so that what it was to record is done again.
 RELENTLESS = st.sampled_from([[("commit", 2)] * 10, [("commit", 3)] * 10])
+ORDERS = st.permutations(MOVES)
 TURNS = st.builds(
     Turn,
-    moves=st.none() | st.lists(st.sampled_from(MOVES), max_size=8).map(lambda moves: ["poll", *moves]) | st.just([]),
+    moves=st.none() | ORDERS | st.lists(st.sampled_from([*MOVES, "restart"]), max_size=8),
     crashes=st.just([]) | st.lists(A_CRASH, min_size=1, max_size=3) | RELENTLESS,
     failure=st.none() | st.tuples(st.sampled_from([502, None]), st.booleans(), st.integers(1, 3)),
     pause=st.sampled_from([5, 5, 0, 700]),
@@ -166,16 +167,24 @@ class Conversations(RuleBasedStateMachine):
         self.model.finish(pick(self.model.live, index), outcome)
         self.take(turn)
 
+    @precondition(lambda self: self.model.live)
+    @rule(index=PICKS, outcome=st.sampled_from(OUTCOMES), word=st.none() | WORDS, order=ORDERS, turn=TURNS)
+    def run_ends_in_a_race(self, index, outcome, word, order, turn):
+        """With a closing, or a comment, on its own thread."""
+        run = pick(self.model.live, index)
+        issue = self.w.repo.issues[int(run.directory.path.parent.name.partition("-")[2])]
+        self.model.finish(run, outcome)
+        if word is None:
+            self.github.close(issue)
+        else:
+            self.said.append(Said(self.github.comment(issue, self.text(word)), word))
+        self.take(turn._replace(moves=order))
+
     @rule(turn=TURNS)
     def runs_succeed(self, turn):
         for run in self.model.live:
             self.model.finish(run, "committed")
         self.take(turn._replace(moves=None))
-
-    @rule(turn=TURNS)
-    def restart(self, turn):
-        self.w.restart()
-        self.take(turn)
 
     # What always holds.
 
@@ -233,7 +242,8 @@ class Conversations(RuleBasedStateMachine):
                 continue
             assert accepted[said.tag] == 1, f"a comment was accepted {accepted[said.tag]} times: {said.tag}"
             if not self.model.live:
-                assert said.tag in answered or self.called_off(said), f"a comment was never answered: {said.tag}"
+                settled = said.tag in answered or self.reported(said) or self.called_off(said)
+                assert settled, f"a comment was never answered: {said.tag}"
         if not self.model.live:
             unposted = [run.tag for run in self.model.runs if run.final and not self.times_posted(run)]
             assert not unposted, f"an answer was never posted: {unposted}"
@@ -242,6 +252,13 @@ class Conversations(RuleBasedStateMachine):
         closings = [event.created_at for event in thread_of(said.item).events if event.name == "closed"]
         near = any(abs(said.item.created_at - at) <= CLOSING_SECONDS for at in closings)
         return near and not isinstance(said.item, Issue)
+
+    def reported(self, said):
+        """A run that was cut short may have left no words to quote, so a later warning in its thread will do."""
+        key = self.w.key(thread_of(said.item))
+        later = [item for item in self.w.posted.values() if item.id > said.item.id]
+        warned = any("⚠️" in item.body and self.w.key(thread_of(item)) == key for item in later)
+        return warned and any(said.tag in run.covers and not run.final for run in self.model.runs)
 
     def called_off(self, said):
         """The cleanup word withdraws whatever its thread has not answered yet."""

@@ -167,7 +167,8 @@ class Lockstep(World):
     def move(self, name):
         """One step of one loop. Returns how long that loop would wait, which is 0 if it has more to do."""
         try:
-            return {"poll": self._poll, "route": self.router.step, "act": self._act, "send": self.outbox.step}[name]()
+            loops = {"poll": self._poll, "route": self.router.step, "act": self._act, "send": self.outbox.step}
+            return self.restart() if name == "restart" else loops[name]()
         except Crash:
             self.restart()
             return 0
