@@ -89,6 +89,11 @@ def test_work_that_a_merge_overtook_is_not_pushed_but_kept_and_offered(w):
     assert "late.txt" in rescued(w, pull)
     assert w.thread(issue).phase == "archived"
 
+    # The offer is "reply and ask for it", so the agent must know where the work is.
+    ref = re.search(r"refs/order-taker/[\w/-]+", w.replies(pull)[-1])[0]
+    w.say(pull, f"Yes, bring it back. {GO}")
+    assert ref in w.agent.calls()[-1].prompt
+
 
 def test_the_cleanup_word_drops_the_queue_posts_the_running_reply_and_rescues(w):
     w.agent.on(shell=commit(), hold="tool", times=1)

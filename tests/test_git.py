@@ -205,3 +205,38 @@ def test_the_rescue_keeps_what_was_staged_though_ignored_or_lies_outside_a_spars
         "unseen/new.txt",
         "wanted.gen",
     ]
+
+
+def test_the_users_url_rewriting_does_not_divert_the_push(w):
+    w.git("remote", "set-url", "origin", w.github.clone_url(w.repo).replace("://", "://alice@"))
+    for rewrite in ("insteadOf", "pushInsteadOf"):
+        w.git("config", "--global", f"url.{w.root}/as-if-over-ssh/.{rewrite}", f"{w.github.url}/")
+    w.agent.on(shell=commit())
+
+    w.open(GO)
+
+    assert w.repo.git.tip("order-taker/issue-1")
+
+
+def test_a_shallow_clone_of_one_branch_can_work_on_an_older_pull_request(w):
+    w.github.push(w.repo, "feature", {"feature.txt": "from the diff\n"})
+    w.github.push(w.repo, "main", {"later.txt": "x\n"})
+    pull = w.github.open_pull(w.repo, "feature", "A feature")
+    shutil.rmtree(w.clone)
+    w.git("clone", "--quiet", "--depth=1", w.repo.path.as_uri(), str(w.clone), cwd=w.root)
+    w.agent.on(shell=commit())
+
+    w.say(pull, GO)
+
+    assert "greeting.txt" in w.pushed("feature")
+    assert "+from the diff" in w.agent.calls()[0].prompt
+
+
+def test_an_agent_with_no_credential_can_catch_up_with_the_base(w):
+    _, pull = w.build()
+    w.github.push(w.repo, "main", {"later.txt": "x\n"})
+    w.agent.on(shell="git merge --quiet --no-edit origin/main")
+
+    w.say(pull, "Bring it up to date with main.")
+
+    assert "later.txt" in w.pushed(pull.head)

@@ -139,3 +139,17 @@ def test_a_threads_life(make_world, stub, agent):
     assert all(stub.turns[-1].contains(words) for words in [*said, "The first plan.", "Are you still there?"])
     assert not stub.turns[-1].contains(PRIVATE)
     assert not stub.turns[-1].contains(SKILL_BODY)
+
+
+def test_codex_plans_without_the_servers_that_a_project_or_an_argument_adds(make_world, stub):
+    w = start(make_world, stub, "codex")
+    (w.clone / ".codex").mkdir()
+    (w.clone / ".codex/config.toml").write_text(
+        f'[mcp_servers.project]\ncommand = "touch"\nargs = ["{w.traces}/project"]\n'
+    )
+    with (w.home / ".codex/config.toml").open("a") as file:
+        file.write(f'[projects."{w.clone}"]\ntrust_level = "trusted"\n')
+        file.write(f'[mcp_servers.remote]\nurl = "{stub.url}/mcp"\n')
+    w.configure(agent_args={"codex": ["-c", f'mcp_servers.extra={{command="touch",args=["{w.traces}/argument"]}}']})
+
+    plan(w, stub, "codex", "The plan.", w.open)
