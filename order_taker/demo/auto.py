@@ -25,6 +25,9 @@ def play_alone(phone: Phone) -> None:
     pull, workspace = phone.pull, phone.thread.workspace
     _expect(pull and workspace, "the go word led to no pull request")
     assert pull and workspace
+    verified = [event.status for event in phone.events if isinstance(event, e.CommandEnded) and event.stage == "verify"]
+    _expect(verified[-1:] == ["succeeded"], "the work was not verified")
+    _expect(phone.world.agent or verified == ["failed", "succeeded"], "the scripted slip was not caught and repaired")
     phone.diff(pull)
 
     phone.review(pull, story.REVIEW)

@@ -1,5 +1,6 @@
 """What the person can do on GitHub. Each move shows what follows from it, and returns when it is their turn again."""
 
+import re
 from collections.abc import Callable
 
 from order_taker.core import events as e
@@ -103,7 +104,7 @@ class Phone:
             return
         for event in self.events[self._events_shown : thread.version]:
             self._narrate(event)
-            if isinstance(event, e.WriteDone):
+            if isinstance(event, e.WriteDone) and event.url:
                 self._show_next_post()
         self._events_shown = thread.version
 
@@ -112,6 +113,8 @@ class Phone:
         if item := next(unseen, None):
             self._posts_shown.add(item.id)
             text = MARKER.sub("", item.body or "").replace(JOINER, "")
+            # GitHub shows a commit's id short.
+            text = re.sub(r"\b([0-9a-f]{7})[0-9a-f]{33}\b", r"\1", text)
             title = f"**{item.title}**\n\n" if isinstance(item, Pull) else ""
             agent = (self.thread.agent or self.world.agent) if self.world.agent else "scripted agent"
             self._screen.post(f"{story.BOT} ({agent}) {_did(item)}", title + text, "green")
@@ -129,6 +132,16 @@ class Phone:
                 aside(f"It made a worktree on {event.workspace.branch}, leaving your clone as it is.")
             case e.RunStarted(stage="work"):
                 aside("The agent works in the worktree, in the same session.")
+            case e.CommandStarted(stage="verify"):
+                aside(f"It says that it is done. The daemon checks, with `{event.command}`.")
+            case e.CommandEnded(stage="verify", status="succeeded"):
+                aside("Verification passed.", "green")
+            case e.CommandEnded(stage="verify"):
+                aside("Verification failed, so nothing is pushed.", "yellow")
+                if failure := re.search(r"^\w*Error: .*", event.output, re.MULTILINE):
+                    aside(one_line(failure[0]))
+            case e.AgentPrompted(prompt="verify_failed"):
+                aside("The daemon hands the output back to the agent.")
             case e.Pushed():
                 aside(f"The daemon pushed {event.head[:7]}. The agent has no GitHub token.")
             case e.CleanedUp():

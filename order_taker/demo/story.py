@@ -1,12 +1,11 @@
 """The demo's tiny project, what the person might say about it, and the scripted agent's part."""
 
 import shlex
-import sys
 
 from order_taker.demo.agent import ScriptedAgent
 
 REPO, PERSON, BOT, GO_WORD = "demo/tab", "you", "your-bot", "roadhouse"
-VERIFY = shlex.join([sys.executable, "-B", "-m", "unittest", "-q"])
+VERIFY = "python3 -m unittest -q"
 
 TITLE = "Splitting $100 three ways loses a cent"
 BODY = "`split(10000, 3)` gives 3333 each, which adds up to $99.99."
@@ -72,8 +71,10 @@ def rehearse(agent: ScriptedAgent) -> None:
     agent.on(ANSWER, stage="read-only", reply=_AGREED)
 
     title = {"title": "Hand out the spare cents when splitting a bill"}
-    slip = _commit("Hand out the spare cents", _SHARES, _SPARE_TEST)
+    slip = _commit("Hand out the spare cents", _OFF_BY_ONE, _SPARE_TEST)
     agent.on(stage="writing", times=1, shell=slip, reply=_DONE, verdict=title)
+    repair = _commit("Give out no more cents than are spare", _SHARES, _SPARE_TEST)
+    agent.on("FAIL: test_no_cent_is_lost", stage="writing", shell=repair, reply=_DONE, verdict=title)
 
     guard = _commit("Refuse a bill with nobody to pay it", _GUARD + _SHARES, _SPARE_TEST + _GUARD_TEST)
     agent.on(REVIEW, stage="writing", shell=guard, reply=_GUARDED, outcome="fixed")

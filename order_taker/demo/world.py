@@ -95,6 +95,8 @@ def _build(root: Path, agent: Agent | None, stack: ExitStack) -> World:
     _configure(desk.paths, root / repo.name, agent)
     stack.callback(desk.store.close)
 
+    # The project's tests need a Python, and this is the one that is known to work.
+    _write_program(root / "bin/python3", sys.executable)
     env = (_real_agents(root) if agent else _scripted_agents(root)) | _confinement(root, github)
     output = root / "daemon.out"
     stack.callback(_end_processes, root)
@@ -117,7 +119,7 @@ def _configure(paths: Paths, clone: Path, agent: Agent | None) -> None:
         "go_word": story.GO_WORD,
         "default_agent": agent or "claude",
         "poll_interval_seconds": 0.5,
-        "repos": {story.REPO: {"path": str(clone)}},
+        "repos": {story.REPO: {"path": str(clone), "verify": story.VERIFY}},
     }
     paths.config.parent.mkdir(parents=True)
     paths.config.write_text(json.dumps(config))
@@ -151,16 +153,19 @@ def _scripted_agents(root: Path) -> dict[str, str]:
 
 def _real_agents(root: Path) -> dict[str, str]:
     """Each gets the user's own XDG directories back, where its login or its settings may be."""
-    (root / "bin").mkdir()
     restore = [
         f"export {name}={shlex.quote(os.environ[name])}" if name in os.environ else f"unset {name}" for name in XDG
     ]
     for agent in AGENTS:
         if program := shutil.which(agent):
-            launcher, start = root / "bin" / agent, f'exec {shlex.quote(str(Path(program).absolute()))} "$@"'
-            launcher.write_text("\n".join(["#!/bin/sh", *restore, start, ""]))
-            launcher.chmod(0o755)
+            _write_program(root / "bin" / agent, str(Path(program).absolute()), *restore)
     return {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+
+
+def _write_program(path: Path, target: str, *first: str) -> None:
+    path.parent.mkdir(exist_ok=True)
+    path.write_text("\n".join(["#!/bin/sh", *first, f'exec {shlex.quote(target)} "$@"', ""]))
+    path.chmod(0o755)
 
 
 def _end_processes(root: Path) -> None:
