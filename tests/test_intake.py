@@ -151,6 +151,36 @@ def test_a_review_behind_a_full_page_of_reviews_arrives(w):
     assert accepted(w, pull) == ["First.", "Last."]
 
 
+def test_a_review_arrives_though_two_reads_of_its_list_disagree(w):
+    pull = their_pull(w)
+    listen(w)
+    review = w.github.review(pull, "Flickers.")
+    reads = []
+
+    def lag_on_the_second_read(request):
+        if request.path.endswith("/reviews"):
+            reads.append(request)
+            (w.github.hide if len(reads) == 2 else w.github.reveal)(review)
+
+    w.github.fail(lambda request: bool(lag_on_the_second_read(request)))
+    listen(w)
+    w.skip(TEN_MINUTES)
+    listen(w)
+
+    assert accepted(w, pull) == ["Flickers."]
+
+
+def test_a_review_arrives_though_graphql_does_not_know_it_at_first(w):
+    pull = their_pull(w)
+    review = w.github.review(pull, "Too new.")
+    del w.github.items[review.id]
+    listen(w, 1)
+    w.github.items[review.id] = review
+    listen(w)
+
+    assert accepted(w, pull) == ["Too new."]
+
+
 def test_a_review_of_five_inline_comments_is_one_run_with_each_place(w):
     pull = their_pull(w)
     w.github.review(pull, "", [Note(f"Remark {line}.", "names.py", line) for line in range(1, 6)])
