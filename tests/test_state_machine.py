@@ -10,6 +10,7 @@ import sys
 from collections import Counter
 from typing import NamedTuple
 
+import pytest
 from hypothesis import Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -318,3 +319,13 @@ def test_no_order_of_events_and_crashes_breaks_an_invariant(tmp_path_factory):
 
     limits = settings(max_examples=EXAMPLES, stateful_step_count=STEPS, phases=PHASES, report_multiple_bugs=False)
     run_state_machine_as_test(conversations, settings=limits)
+
+
+@pytest.mark.parametrize("outcome", ["died", "no verdict"])
+def test_a_closing_between_a_run_and_its_retry_leaves_no_comment_unanswered(tmp_path, outcome):
+    machine, calm = Conversations(tmp_path), Turn(moves=None, crashes=[], failure=None, pause=5)
+    try:
+        machine.open_issue("alice", GO, calm)
+        machine.run_ends_in_a_race(0, outcome, None, ["act", "poll"], calm)
+    finally:
+        machine.teardown()

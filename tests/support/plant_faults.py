@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parents[2]
+MACHINE = "tests/test_state_machine.py::test_no_order_of_events_and_crashes_breaks_an_invariant"
 
 
 class Fault(NamedTuple):
@@ -55,7 +56,7 @@ def failure_with(fault):
         shutil.copy(ROOT / "pyproject.toml", copy)
         if fault:
             plant(fault, copy / "order_taker" / fault.file)
-        command = [sys.executable, "-m", "pytest", "--quiet", "--tb=short", "tests/test_state_machine.py"]
+        command = [sys.executable, "-m", "pytest", "--quiet", "--tb=short", MACHINE]
         done = subprocess.run([*command, "--basetemp", copy / "tmp"], cwd=copy, capture_output=True, text=True)
     if not done.returncode:
         return ""
