@@ -1,20 +1,28 @@
 """What the daemon's loops share."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime, time, timedelta
 
 import structlog
 
 from order_taker.config import Config, Repo
+from order_taker.core import events as e
 from order_taker.core.activity import Account
+from order_taker.core.machine import MACHINE
+from order_taker.core.outcomes import conclude
+from order_taker.core.outlook import Outlook
 from order_taker.core.redaction import redact
 from order_taker.core.thread import Thread
+from order_taker.core.values import Key
 from order_taker.github.client import Client
 from order_taker.github.credentials import server_url
 from order_taker.github.reads import account
 from order_taker.github.writes import Writer
 from order_taker.health import Health
 from order_taker.host.environment import without_tokens
+from order_taker.host.furnishing import copied_values, ignoring_copies
 from order_taker.host.git import Origin
 from order_taker.host.site import Site
 from order_taker.paths import Paths
@@ -56,16 +64,46 @@ class Context:
         assert known
         return known.full_name
 
+    def base_branch(self, repo: int, settings: Repo) -> str:
+        known = self.store.machine().repo(repo)
+        assert known
+        return settings.base_branch or known.default_branch
+
     def github(self, repo: int) -> Writer:
         return Writer(self.client, self.name(repo))
 
     def site(self, thread: Thread, settings: Repo) -> Site:
         credentials = self.client.credentials
         origin = Origin(server_url(self.client.api_url), self.name(thread.key.repo), credentials.token)
-        return Site(thread.key, settings, self.paths, without_tokens(self.environ, credentials.secrets()), origin)
+        env = without_tokens(self.environ, credentials.secrets())
+        env = ignoring_copies(settings, env, self.paths.excludes(thread.key.repo))
+        return Site(thread.key, settings, self.paths, env, origin)
+
+    def outlook(self) -> Outlook:
+        now, machine, cap = self.now(), self.store.machine(), self.config.file.max_cost_per_day
+        midnight = datetime.combine(datetime.fromtimestamp(now), time())
+        return Outlook(
+            now=now,
+            paused=machine.paused,
+            holds=machine.holds,
+            spent_today=self.store.spent_since(midnight.timestamp()) if cap else 0,
+            max_cost_per_day=cap,
+            tomorrow=(midnight + timedelta(days=1)).timestamp(),
+        )
+
+    def conclude(self, key: Key, settings: Repo, outcome: e.Event) -> None:
+        with self.store.transaction():
+            events = conclude(self.store.thread(key), settings, outcome, self.outlook())
+            self.store.append(key, [event for event in events if not isinstance(event, e.SHARED)])
+            self.store.append(MACHINE, [event for event in events if isinstance(event, e.SHARED)])
 
     def redact(self, text: str) -> str:
-        return redact(text, self.client.credentials.secrets())
+        secrets = set(self.client.credentials.secrets())
+        for settings in self.config.repos.values():
+            # A file that cannot be read was not copied either.
+            with suppress(OSError):
+                secrets |= copied_values(settings)
+        return redact(text, secrets)
 
     def report(self, subject: str, problem: str) -> None:
         """Note a problem for `status`, or with no text that it is over. Only changes are logged."""

@@ -37,6 +37,9 @@ class Paths:
     def receipts(self) -> Path:
         return self.state / "receipts"
 
+    def excludes(self, repo: int) -> Path:
+        return self.state / "excludes" / str(repo)
+
     @property
     def locks(self) -> Path:
         return self.state / "locks"

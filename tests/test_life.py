@@ -29,7 +29,7 @@ def test_one_session_goes_from_plan_to_merge_and_back(w):
     assert "short form" in follow_up.prompt
     assert "add a greeting" not in follow_up.prompt
     assert work.token in pull.body
-    assert pull.body.endswith(f"Closes #{issue.number}")
+    assert f"\nCloses #{issue.number}\n" in pull.body
     assert fix.token in pull.inline[-1].body
     assert {"greeting.txt", "fix.txt"} <= set(w.pushed("main"))
     assert w.git("branch", "--format=%(refname:short)") == "main"

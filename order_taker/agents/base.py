@@ -69,6 +69,9 @@ class Stream(ABC):
 class Cli(ABC):
     install: str
     minimum_version: tuple[int, ...]
+    login_status: tuple[str, ...]
+    # The variable that names its directory, where that is by default, and the file there that a sign-in writes.
+    login_file: tuple[str, str, str]
 
     @abstractmethod
     def argv(self, turn: Turn, directory: Path) -> list[str]:

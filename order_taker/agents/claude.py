@@ -36,6 +36,8 @@ LOGGED_OUT = re.compile(r"Not logged in|run /login|Failed to authenticate|API Er
 class Claude(Cli):
     install = "npm install -g @anthropic-ai/claude-code"
     minimum_version = (2, 1, 248)
+    login_status = ("claude", "auth", "status")
+    login_file = ("CLAUDE_CONFIG_DIR", ".claude", ".credentials.json")
 
     def argv(self, turn: Turn, directory: Path) -> list[str]:
         # The user's arguments go first, since options that take many values swallow the words after them.

@@ -43,6 +43,8 @@ RESET = re.compile(r"try again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)
 class Codex(Cli):
     install = "npm install -g @openai/codex"
     minimum_version = (0, 177, 0)
+    login_status = ("codex", "login", "status")
+    login_file = ("CODEX_HOME", ".codex", "auth.json")
 
     def argv(self, turn: Turn, directory: Path) -> list[str]:
         schema = directory / "schema.json"

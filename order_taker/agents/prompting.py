@@ -24,7 +24,7 @@ class Seed(Struct, frozen=True):
     diff: str = ""
 
 
-def prompt(thread: Thread, run: Run, seed: Seed | None, read_only: bool) -> str:
+def prompt(thread: Thread, run: Run, seed: Seed | None, read_only: bool, briefing: dict[str, str]) -> str:
     """The stage's instructions go in every prompt, because both programs freeze a system prompt at the first run."""
     quote = Quoter(f"{thread.key.slug}/{run.id}/{run.started}")
     said = [quote.message(message) for message in run.messages if message.kind != "host"]
@@ -35,6 +35,7 @@ def prompt(thread: Thread, run: Run, seed: Seed | None, read_only: bool) -> str:
     ]
     parts = [
         *(_introduction(thread, seed, quote) if seed else []),
+        *(text("instructions", path=path, text=content) for path, content in briefing.items()),
         *([text("new", tag=quote.tag), *said] if said else []),
         *told,
         _instructions(thread, run, read_only),

@@ -162,6 +162,9 @@ def _repo(defaults: dict[str, Any], own: dict[str, Any], name: str, clone: Path)
     for first, second in combinations(words, 2):
         if words[first].split() == words[second].split():
             raise Problem(f"{path(first)} and {path(second)} are both {words[first]!r}. Give each a word of its own.")
+    for listed in values.get("copy_files", []):
+        if listed.startswith(("/", "~")) or {"..", ".git"} & set(Path(listed).parts) or not Path(listed).parts:
+            raise Problem(f'copy_files holds {listed!r}. Name a file inside the clone, from its top, such as ".env".')
     settings = msgspec.convert(values | {"authorized_authors": handles}, Settings)
     return Repo(name=repo_name(name), clone=clone, **msgspec.structs.asdict(settings))
 

@@ -16,6 +16,7 @@ def about(description: str) -> Meta:
 
 Count = Annotated[int, Meta(ge=1)]
 Seconds = Annotated[float, Meta(gt=0, le=31_536_000)]
+Dollars = Annotated[float, Meta(gt=0)]
 Text = Annotated[str, Meta(min_length=1)]
 
 
@@ -40,7 +41,21 @@ class Policy(Section, frozen=True):
     allow_secrets_in: Annotated[list[Text], about("Paths, such as fixtures, that may hold secret-shaped text.")] = []
 
 
-class Settings(Section, frozen=True, kw_only=True):
+class InstructionFile(Section, frozen=True):
+    path: Annotated[Text, about("The file, from the top of the repo.")]
+    stage: Annotated[Literal["plan", "work"] | None, about("The one stage that it is for.")] = None
+
+
+class ProjectFile(Section, frozen=True, kw_only=True):
+    """What a repo's own `.order_taker.json` may set."""
+
+    verify: Annotated[str | None, about("A shell command that work must pass before it is pushed.")] = None
+    setup: Annotated[str | None, about("A shell command that runs in each new workspace.")] = None
+    teardown: Annotated[str | None, about("A shell command that runs before a workspace is removed.")] = None
+    instructions: Annotated[list[Text | InstructionFile] | None, about("Files that are given to the agent.")] = None
+
+
+class Settings(ProjectFile, frozen=True, kw_only=True):
     """What may stand in a repo's entry, or at the top level as the default for every repo."""
 
     authorized_authors: Annotated[list[Text], about("The GitHub handles that may steer an agent.")] = []
@@ -58,11 +73,17 @@ class Settings(Section, frozen=True, kw_only=True):
     stall_timeout_seconds: Annotated[Seconds, about("How long an agent may be silent with no tool running.")] = 300
     max_runs_per_hour: Annotated[Count, about("Agent runs for one thread in an hour.")] = 30
     policy: Annotated[Policy, about("What may be published without a person's word.")] = field(default_factory=Policy)
-    verify: Annotated[str | None, about("A shell command that work must pass before it is pushed.")] = None
     verify_timeout_seconds: Annotated[Seconds, about("How long `verify` may take.")] = 1800
     max_strikes: Annotated[Count, about("Failed gates after which a thread stops and asks.")] = 2
     publish: Annotated[Literal["auto", "manual"], about("With `manual`, work waits for `/publish`.")] = "auto"
     delivery: Annotated[Delivery, about("How work reaches another author's pull request.")] = "commit"
+    sandbox: Annotated[bool, about("Run agents, `verify` and hooks inside `srt`.")] = False
+    sandbox_allow: Annotated[list[Text], about("Domains that the sandbox may reach, and paths that it may read.")] = []
+    copy_files: Annotated[list[Text], about("Files that are copied from the clone into each new workspace.")] = []
+    hook_timeout_seconds: Annotated[Seconds, about("How long `setup` or `teardown` may take.")] = 900
+    fix_checks: Annotated[bool, about("Have the agent fix a red check on a pull request that we opened.")] = True
+    fix_conflicts: Annotated[bool, about("Do `/sync` when the pull request conflicts with its base.")] = False
+    max_cost_per_thread: Annotated[Dollars | None, about("US dollars after which a thread waits.")] = None
 
 
 class RepoEntry(Settings, frozen=True, kw_only=True):
@@ -85,6 +106,8 @@ class ConfigFile(Settings, frozen=True, kw_only=True):
     github: Annotated[GitHub, about("How to reach GitHub.")] = field(default_factory=GitHub)
     poll_interval_seconds: Annotated[Seconds, about("How often a quiet repo is polled.")] = 5
     max_concurrent_runs: Annotated[Count, about("How many agents may run at once.")] = 2
+    max_cost_per_day: Annotated[Dollars | None, about("US dollars in a day after which every thread waits.")] = None
+    notify: Annotated[str, about("A shell command that gets a JSON event on stdin when you are needed.")] = ""
     keep_runs_days: Annotated[Count, about("How long run directories are kept.")] = 30
 
 

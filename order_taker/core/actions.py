@@ -17,6 +17,20 @@ class Record(Action, frozen=True):
     events: list[Event]
 
 
+class Aside(Action, frozen=True):
+    """The same, but whatever else the thread is doing."""
+
+    events: list[Event]
+
+
+class Glance(Action, frozen=True):
+    """Look at what the run is doing and at the queue, and hand both to `showing.show`."""
+
+
+class Interrupt(Action, frozen=True):
+    run: str
+
+
 class Wait(Action, frozen=True):
     """Ask the rules again at this time."""
 

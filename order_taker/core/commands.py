@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from order_taker.config import Repo
 from order_taker.core import events as e
+from order_taker.core import messages
 from order_taker.core.speech import say
 from order_taker.core.thread import Thread
 from order_taker.core.values import Place
@@ -43,7 +44,29 @@ def publish(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
     return [e.PublishRequested(order.by, gates.candidate.head)]
 
 
-COMMANDS = {"publish": publish}
+def stop(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
+    if not (thread.run or (not thread.halted and (thread.inbox or thread.publishing))) or not thread.enrolled:
+        raise Problem("Nothing is running or waiting to run. Your turn.")
+    # A run says so itself when it has ended, and a held reply when it is posted.
+    told = [] if thread.run or thread.draft else say(order.place, messages.STOPPED)
+    return [e.StopRequested(order.by), *told]
+
+
+def sync(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
+    if not (thread.workspace and thread.approved):
+        raise Problem("No work has started here, so there is no branch to bring up to date. Your turn.")
+    return [e.SyncRequested(order.by)]
+
+
+def status(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
+    return [e.StatusRequested(order.place)]
+
+
+def show_help(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
+    return say(order.place, messages.HELP)
+
+
+COMMANDS = {"status": status, "stop": stop, "sync": sync, "publish": publish, "help": show_help}
 
 
 def obey(thread: Thread, settings: Repo, text: str, order: Order) -> list[e.Event] | None:

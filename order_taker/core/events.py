@@ -8,8 +8,10 @@ from order_taker.config import Agent
 from order_taker.core.values import (
     AnyWrite,
     Candidate,
+    FailedCheck,
     Message,
     Place,
+    Project,
     Pull,
     RubyRepo,
     RunStatus,
@@ -87,6 +89,18 @@ class PublishRequested(Event, frozen=True, tag="publish_requested"):
     head: str
 
 
+class StopRequested(Event, frozen=True, tag="stop_requested"):
+    by: str
+
+
+class SyncRequested(Event, frozen=True, tag="sync_requested"):
+    by: str
+
+
+class StatusRequested(Event, frozen=True, tag="status_requested"):
+    place: Place
+
+
 class Taken(Event, frozen=True, tag="taken"):
     """`order_taker take`. Its choices stand until the work is pushed or the thread ends."""
 
@@ -160,6 +174,8 @@ class CommandEnded(Event, frozen=True, tag="command_ended"):
 class AgentPrompted(Event, frozen=True, tag="agent_prompted"):
     prompt: str
     detail: str = ""
+    # Set when this begins a new exchange, whose answer goes here.
+    place: Place | None = None
 
 
 class RetryCancelled(Event, frozen=True, tag="retry_cancelled"):
@@ -172,6 +188,22 @@ class SessionLost(Event, frozen=True, tag="session_lost"):
 
 class Throttled(Event, frozen=True, tag="throttled"):
     limit: int
+
+
+WaitReason = Literal["queue", "paused", "usage_limit", "logged_out", "thread_cost", "day_cost"]
+
+
+class WaitAnnounced(Event, frozen=True, tag="wait_announced"):
+    reason: WaitReason
+
+
+class StatusReported(Event, frozen=True, tag="status_reported"):
+    pass
+
+
+class ProgressReported(Event, frozen=True, tag="progress_reported"):
+    # Empty for the last report, made when the run is over.
+    run: str
 
 
 class ReplyDrafted(Event, frozen=True, tag="reply_drafted"):
@@ -190,6 +222,7 @@ class ReplyReleased(Event, frozen=True, tag="reply_released"):
 class WorkspaceOpened(Event, frozen=True, tag="workspace_opened"):
     workspace: Workspace
     made: bool = False
+    project: Project | None = None
 
 
 class WorkRefused(Event, frozen=True, tag="work_refused"):
@@ -198,6 +231,7 @@ class WorkRefused(Event, frozen=True, tag="work_refused"):
 
 class CandidateMade(Event, frozen=True, tag="candidate_made"):
     candidate: Candidate
+    synced: bool = False
 
 
 class PolicyChecked(Event, frozen=True, tag="policy_checked"):
@@ -221,7 +255,7 @@ class FeedbackAnswered(Event, frozen=True, tag="feedback_answered"):
 
 
 class NothingCommitted(Event, frozen=True, tag="nothing_committed"):
-    pass
+    synced: bool = False
 
 
 class Conflicted(Event, frozen=True, tag="conflicted"):
@@ -244,8 +278,19 @@ class PullChanged(Event, frozen=True, tag="pull_changed"):
     pull: Pull
 
 
+class ChecksChanged(Event, frozen=True, tag="checks_changed"):
+    """The failures that count, on the pull request's head. There may be none."""
+
+    head: str
+    failures: tuple[FailedCheck, ...] = ()
+
+
+class ChecksGivenUp(Event, frozen=True, tag="checks_given_up"):
+    head: str
+
+
 class StepFailed(Event, frozen=True, tag="step_failed"):
-    step: Literal["workspace", "publish", "cleanup"]
+    step: Literal["workspace", "setup", "publish", "cleanup"]
     cause: str
 
 
@@ -279,6 +324,10 @@ class WriteRefused(Event, frozen=True, tag="write_refused"):
 class WriteAbandoned(Event, frozen=True, tag="write_abandoned"):
     write: int
     reason: str
+
+
+class WritesDropped(Event, frozen=True, tag="writes_dropped"):
+    writes: tuple[int, ...]
 
 
 WriteOutcome = WriteDone | WriteRefused | WriteAbandoned
@@ -317,4 +366,28 @@ class AuthorPinned(Event, frozen=True, tag="author_pinned"):
     id: int
 
 
+class Paused(Event, frozen=True, tag="paused"):
+    pass
+
+
+class Unpaused(Event, frozen=True, tag="unpaused"):
+    pass
+
+
+class AgentHeld(Event, frozen=True, tag="agent_held"):
+    agent: Agent
+    reason: Literal["usage_limit", "logged_out"]
+    since: float
+    until: float
+    resets_at: float = 0
+
+
+class AgentReleased(Event, frozen=True, tag="agent_released"):
+    agent: Agent
+    # Runs may try, but the trouble is not known to be over, so another failure raises no new alert.
+    tentatively: bool = False
+
+
+# Consequences of a thread's outcome that belong in the machine's stream.
+SHARED = (AgentHeld, AgentReleased)
 KINDS = tuple(Event.__subclasses__())

@@ -5,10 +5,8 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from order_taker.core import events as e
-from order_taker.core.thread import Feedback, Gates, Outgoing, Run, Thread
-from order_taker.core.values import Key, Message, Place, Usage
-
-HOUR = 3600
+from order_taker.core.thread import HOUR, Feedback, Gates, Outgoing, Progress, RedChecks, Run, Thread
+from order_taker.core.values import Key, Message, Place, Usage, Workspace
 
 
 def fold(key: Key, entries: Iterable[e.Entry]) -> Thread:
@@ -26,6 +24,8 @@ def apply(thread: Thread, event: e.Event, at: float) -> None:
     _runs(thread, event, at)
     _workspace(thread, event)
     _gates(thread, event)
+    _upkeep(thread, event)
+    _showing(thread, event, at)
     _outbox(thread, event, at)
 
 
@@ -48,6 +48,16 @@ def _people(thread: Thread, event: e.Event, at: float) -> None:
             _hear_a_person(thread)
         case e.CommandGiven():
             thread.latest_place, thread.muted = event.place, False
+            thread.nudges = thread.nudges if event.command in ("status", "help") else []
+        case e.StopRequested():
+            thread.halted, thread.syncing, thread.inbox, thread.trouble = True, False, thread.queued, "stopped"
+            if thread.run:
+                thread.run.stopping = True
+        case e.SyncRequested():
+            thread.syncing, thread.seconds, thread.cost = True, 0, None
+            thread.halted, thread.trouble = False, ""
+            if thread.pull and not thread.run:
+                thread.asked = [Place(thread.pull.number)]
         case e.Taken():
             thread.taken, thread.muted = event, not event.publish
         case e.PublishRequested() if thread.gates:
@@ -81,7 +91,7 @@ def _close(thread: Thread, event: e.Closed) -> None:
 
 
 def _end_round(thread: Thread) -> None:
-    thread.approved, thread.ending = False, thread.ending or thread.version
+    thread.syncing, thread.approved, thread.ending = False, False, thread.ending or thread.version
     _hear_a_person(thread)
 
 
@@ -104,19 +114,7 @@ def _runs(thread: Thread, event: e.Event, at: float) -> None:
         case e.RunStarted():
             _start_run(thread, event, at)
         case e.RunEnded() if thread.run:
-            if not event.heard:
-                thread.unheard += thread.run.messages
-            thread.session = event.session or thread.session
-            thread.totals = event.totals or thread.totals
-            earlier = thread.prose if thread.nudges[-1:] == ["verdict"] else ""
-            thread.prose = "" if event.verdict or thread.run.stage != "work" else max(event.text, earlier, key=len)
-            for outcome in event.verdict.threads if event.verdict else ():
-                if outcome.id in thread.feedback:
-                    thread.feedback[outcome.id].outcome = outcome
-            thread.trouble = (
-                "" if event.status == "succeeded" else f"the last run ended: {event.status.replace('_', ' ')}"
-            )
-            thread.run, thread.workspace_fresh = None, False
+            _end_run(thread, thread.run, event)
         case e.CommandStarted():
             thread.run = Run(event.run, event.stage, at, command=event.command)
         case e.CommandEnded():
@@ -125,10 +123,14 @@ def _runs(thread: Thread, event: e.Event, at: float) -> None:
         case e.AgentPrompted():
             thread.nudges.append(event.prompt)
             _enqueue(thread, _from_host(thread, event.prompt, event.detail), at)
+            if event.place:
+                thread.asked, thread.latest_place, thread.seconds, thread.cost = [event.place], event.place, 0, None
+        case e.WaitAnnounced():
+            thread.waits.append(event.reason)
         case e.RetryCancelled():
             thread.inbox = thread.queued
         case e.SessionLost():
-            thread.session, thread.totals = "", Usage()
+            thread.session, thread.totals, thread.briefed = "", Usage(), []
             thread.inbox, thread.unheard = thread.unheard + thread.inbox, []
         case e.Throttled():
             thread.throttled_at = at
@@ -147,10 +149,34 @@ def _start_run(thread: Thread, event: e.RunStarted, at: float) -> None:
     thread.run_starts = [start for start in thread.run_starts if start > at - HOUR] + [at]
     thread.agent, thread.last_stage, thread.trouble = event.agent, event.stage, ""
     places: list[Place] = [message.place for message in messages if message.kind != "host"]
+    if places:
+        thread.seconds, thread.cost = 0, None
     if event.stage == "work":
         thread.feedback |= {place.review_thread: Feedback(place) for place in places if place.review_thread}
     # Each place once, the most recent last.
     thread.asked = list(dict.fromkeys(reversed(places)))[::-1] or thread.asked
+
+
+def _end_run(thread: Thread, run: Run, event: e.RunEnded) -> None:
+    thread.run, thread.workspace_fresh = None, False
+    thread.session, thread.totals = event.session or thread.session, event.totals or thread.totals
+    if not event.heard:
+        thread.unheard += run.messages
+    elif run.stage not in thread.briefed:
+        thread.briefed.append(run.stage)
+    thread.seconds += event.seconds
+    if (cost := event.usage.cost_usd) is not None:
+        thread.spent, thread.cost = round(thread.spent + cost, 6), (thread.cost or 0) + cost
+    if event.status in ("usage_limit", "logged_out"):
+        thread.run_starts = thread.run_starts[:-1]
+        return
+    thread.waits, thread.asking = [], not (event.verdict and event.verdict.status == "done")
+    thread.trouble = "" if event.status == "succeeded" else f"the last run ended: {event.status.replace('_', ' ')}"
+    earlier = thread.prose if thread.nudges[-1:] == ["verdict"] else ""
+    thread.prose = "" if event.verdict or run.stage != "work" else max(event.text, earlier, key=len)
+    for outcome in event.verdict.threads if event.verdict else ():
+        if outcome.id in thread.feedback:
+            thread.feedback[outcome.id].outcome = outcome
 
 
 def _workspace(thread: Thread, event: e.Event) -> None:
@@ -217,12 +243,56 @@ def _gates(thread: Thread, event: e.Event) -> None:
             # What a person released stays released through a turn that only answers a question.
             if not (gates.released and isinstance(event, e.RunStarted)):
                 gates.state = "held" if gates.notice else "dropped"
+        case e.StopRequested() if gates.state == "checking":
+            gates.state, gates.released = "held" if gates.notice else "dropped", False
         case e.NothingCommitted() if gates.state != "published":
             gates.state = "dropped"
         case e.Pushed():
             gates.state = "published"
         case e.CleanedUp():
             thread.gates = None
+
+
+def _upkeep(thread: Thread, event: e.Event) -> None:
+    match event:
+        case e.WorkspaceOpened():
+            thread.project = event.project or thread.project
+            thread.hooks_owed = ["setup", "teardown"] if event.made else thread.hooks_owed
+        case e.Imported(workspace=Workspace()):
+            thread.hooks_owed = ["teardown"]
+        case e.RunStarted(stage="work") | e.CommandEnded(stage="setup", status="succeeded"):
+            thread.hooks_owed = [stage for stage in thread.hooks_owed if stage != "setup"]
+        case e.CommandEnded(stage="teardown") | e.CleanedUp():
+            thread.hooks_owed = []
+        case e.ChecksChanged() if thread.red and thread.red.head == event.head:
+            thread.red.failures = event.failures
+        case e.ChecksChanged():
+            thread.red = RedChecks(event.head, event.failures)
+        case e.AgentPrompted(prompt="checks") if thread.red:
+            thread.red.fixes += 1
+        case e.ChecksGivenUp() if thread.red:
+            thread.red.given_up, thread.trouble = True, "checks are red"
+        case e.Pushed() | e.PullJoined():
+            thread.red = None
+        case e.CandidateMade(synced=True) | e.NothingCommitted(synced=True) | e.Conflicted() | e.StepFailed():
+            thread.syncing = False
+
+
+def _showing(thread: Thread, event: e.Event, at: float) -> None:
+    progress = thread.progress
+    match event:
+        case e.StatusRequested():
+            thread.status_asked = event.place
+        case e.StatusReported():
+            thread.status_asked = None
+        case e.ProgressReported(run=""):
+            thread.progress = None
+        case e.ProgressReported() if progress:
+            progress.at = at
+        case e.ProgressReported():
+            thread.progress = Progress(event.run, at, write=thread.version + 1)
+        case e.WriteDone() if progress and event.write == progress.write:
+            progress.comment = event.github_id
 
 
 def _outbox(thread: Thread, event: e.Event, at: float) -> None:
@@ -235,6 +305,9 @@ def _outbox(thread: Thread, event: e.Event, at: float) -> None:
             item.in_doubt, item.refusals, item.refused_at = False, item.refusals + 1, at
         case e.WriteDone() if item := thread.outgoing(event.write):
             thread.outbox.remove(item)
+        case e.WritesDropped():
+            dropped = set(event.writes)
+            thread.outbox = [item for item in thread.outbox if item.id not in dropped]
         case e.WriteAbandoned() if item := thread.outgoing(event.write):
             item.reason = event.reason
             thread.outbox.remove(item)

@@ -7,6 +7,7 @@ from order_taker.core import messages, reports
 from order_taker.core.feedback import answer_feedback
 from order_taker.core.speech import propose, release_draft, remark
 from order_taker.core.thread import Gates, Thread
+from order_taker.core.upkeep import command
 from order_taker.core.values import PullRequest
 
 # The host's prompts that answer bad work. Every other retry is free.
@@ -19,20 +20,15 @@ def next_gate(thread: Thread, settings: Repo, now: float) -> a.Action | None:
         return a.Record(release_draft(thread, settings))
     if any(isinstance(item.write, PullRequest) for item in thread.outbox):
         return None
-    if not gates or gates.stale:
-        return a.MakeCandidate(workspace, needs_pull=thread.pull is None)
+    if not gates or gates.stale or thread.syncing:
+        return a.MakeCandidate(workspace, needs_pull=thread.pull is None, sync=thread.syncing)
     if not gates.policy:
         return a.CheckPolicy(gates.candidate)
-    if (command := verify_command(thread, settings)) and gates.verified != command:
-        return a.Record([e.CommandStarted(thread.run_id(now), "verify", command)])
+    if (verify := command(thread, settings, "verify")) and gates.verified != verify:
+        return a.Record([e.CommandStarted(thread.run_id(now), "verify", verify)])
     if not gates.released and (gates.policy.holds or _is_manual(thread, gates, settings)):
         return a.Record(_hold(thread, gates, settings))
     return a.Push(workspace, gates.candidate, thread.pull, confirm=bool(thread.feedback))
-
-
-def verify_command(thread: Thread, settings: Repo) -> str:
-    taken = thread.taken and thread.taken.verify
-    return (settings.verify if taken is None else taken) or ""
 
 
 def _is_manual(thread: Thread, gates: Gates, settings: Repo) -> bool:
@@ -55,7 +51,7 @@ def after_policy(thread: Thread, settings: Repo, checked: e.PolicyChecked) -> li
 def after_verify(thread: Thread, settings: Repo, ended: e.CommandEnded) -> list[e.Event]:
     if ended.status == "succeeded":
         return []
-    told = f"$ {ended.command}\n{ended.output}\n[{messages.how_it_ended(ended)}]"
+    told = messages.transcript_of(ended)
     return _strike(thread, settings, e.AgentPrompted("verify_failed", told), reports.unverified(ended))
 
 

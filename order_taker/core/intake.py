@@ -12,7 +12,7 @@ from order_taker.core.commands import Order, obey
 from order_taker.core.marker import read_marker
 from order_taker.core.speech import say
 from order_taker.core.thread import Thread
-from order_taker.core.values import Message, Place
+from order_taker.core.values import Message, Place, Reaction
 from order_taker.core.visible import INVISIBLE, MAX_NESTING, SMUGGLED, TooDeep, visible
 from order_taker.core.words import chosen_agent, holds, says
 
@@ -44,7 +44,8 @@ def hear(thread: Thread, note: Note, door: Door, backstory: Backstory | None, su
         message = _admit(note, door)
         if _hushed(note, door) or (summary and _hushed(summary, door)):
             raise Declined("it holds the ignore word")
-        return _meaning(thread, note, message, door, backstory)
+        eyes = Reaction(note.kind, note.place.number if note.kind == "issue" else note.id, note.node_id)
+        return [*_meaning(thread, note, message, door, backstory), e.WriteQueued(eyes)]
     except Declined as refusal:
         told = say(Place(note.place.number), messages.declined(note.url, refusal.reason)) if refusal.tell else []
         return [e.MessageDeclined(note.author.login, note.url, refusal.reason), *told]

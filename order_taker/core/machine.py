@@ -1,8 +1,9 @@
 """What holds for every thread: the fold of the machine's own stream."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from order_taker.config import Settings
+from order_taker.config import Agent, Settings
 from order_taker.core import events as e
 from order_taker.core.values import Key, RubyRepo
 
@@ -13,6 +14,8 @@ class Machine(Struct):
     # By the name in the config, which outlives a rename on GitHub.
     repos: dict[str, e.RepoWatched] = {}
     pins: dict[str, int] = {}
+    paused: bool = False
+    holds: dict[Agent, e.AgentHeld] = {}
     ruby: dict[str, RubyRepo] | None = None
 
     def apply(self, event: e.Event) -> None:
@@ -22,6 +25,14 @@ class Machine(Struct):
                 self.repos[event.name] = event
             case e.RubyStateRead():
                 self.ruby = event.repos
+            case e.Paused() | e.Unpaused():
+                self.paused = isinstance(event, e.Paused)
+            case e.AgentHeld():
+                self.holds = self.holds | {event.agent: event}
+            case e.AgentReleased(tentatively=True) if hold := self.holds.get(event.agent):
+                self.holds = self.holds | {event.agent: replace(hold, until=0)}
+            case e.AgentReleased():
+                self.holds = {agent: hold for agent, hold in self.holds.items() if agent != event.agent}
             case e.AuthorPinned():
                 self.pins = self.pins | {event.handle: event.id}
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from datetime import UTC, datetime
 
 from order_taker.config import Agent, Settings
 from order_taker.core import events as e
@@ -18,6 +19,20 @@ GAVE_UP = "_The agent could not finish, so nothing was pushed. Reply to tell it 
 NO_VERDICT = "_The agent did not say whether it is done, so nothing was pushed. Reply to carry on._"
 NOT_PUSHED_YET = "_Newer comments go to the agent before anything is pushed._"
 CUT_SHORT = "⚠️ The run was cut short, and this thread was closed before it could go on. Reply to carry on."
+STOPPED = "Stopped. The session and the work so far are kept. Your turn: the next comment carries on."
+STOPPED_SHORT = "_Stopped before anything was pushed. Your turn: the next comment carries on._"
+UP_TO_DATE = "The branch already has everything on its base. Your turn."
+PAUSED = "The daemon is paused. Your comments are kept, and go to the agent after `order_taker unpause`."
+HELP = """\
+| Comment | Effect |
+|---|---|
+| `/status` | What is going on, and the spend |
+| `/stop` | Ends the run and keeps its work |
+| `/sync` | Merges the base into the branch |
+| `/publish` | Pushes work that waits for you |
+| `/help` | This list |
+
+Any other comment goes to the agent. Your go word starts work. Your turn."""
 FORK = "it comes from a fork, where I cannot push"
 OWN_BASE = "its head is the base branch, to which I never push"
 BRANCH_KEEPS_MOVING = "The branch moved on the origin before each attempt to push."
@@ -104,8 +119,6 @@ def run_failed(agent: Agent, ended: e.RunEnded, settings: Settings) -> str:
             return paragraphs(
                 f"⚠️ {name}'s run failed: its process was lost before it ended.", block(ended.error), RETRY
             )
-        case "logged_out":
-            return f"⚠️ {name} could not sign in. Run {code(LOGIN_COMMANDS[agent])} on the machine. Then reply."
     return paragraphs(f"⚠️ {name}'s run failed.", block(ended.error), RETRY)
 
 
@@ -116,6 +129,7 @@ def unresolved(files: tuple[str, ...]) -> str:
 def step_failed(failure: e.StepFailed) -> str:
     opening = {
         "workspace": "⚠️ I could not prepare the workspace, so no work was started.",
+        "setup": "⚠️ The `setup` command failed, so no work was started.",
         "publish": "⚠️ I could not publish the work. It is kept in the workspace.",
         "cleanup": "⚠️ I could not clean up, so the workspace was left as it is.",
     }
@@ -133,3 +147,68 @@ def how_it_ended(ended: e.CommandEnded) -> str:
     if ended.status == "timed_out":
         return f"timed out after {duration(ended.seconds)}"
     return "could not be run" if ended.exit_status is None else f"exited with status {ended.exit_status}"
+
+
+def transcript_of(ended: e.CommandEnded) -> str:
+    return f"$ {ended.command}\n{ended.output}\n[{how_it_ended(ended)}]"
+
+
+def teardown_failed(ended: e.CommandEnded) -> str:
+    return paragraphs("⚠️ The `teardown` command failed. I am cleaning up all the same.", block(transcript_of(ended)))
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:.2f}" if amount >= 0.005 or not amount else "under $0.01"
+
+
+def signature(agent: Agent, seconds: float, cost: float | None, ref: str) -> str:
+    parts = [NAMES[agent], duration(max(1, seconds)), *([dollars(cost)] if cost is not None else [])]
+    return f"<sub>{' · '.join(parts)} · `order_taker resume {ref}`</sub>"
+
+
+def queued(place: int) -> str:
+    return f"Every agent is busy. This thread is number {place} in the queue, and starts by itself."
+
+
+def _reset(hold: e.AgentHeld) -> str:
+    if not hold.resets_at:
+        return "when it lifts"
+    wait = duration(60 * math.ceil(max(1, hold.resets_at - hold.since) / 60))
+    return f"after it resets at {datetime.fromtimestamp(hold.resets_at, UTC):%H:%M UTC on %b %-d}, in {wait}"
+
+
+def run_refused(hold: e.AgentHeld) -> str:
+    what = "has reached its usage limit" if hold.reason == "usage_limit" else "could not sign in"
+    return f"{'⏸' if hold.reason == 'usage_limit' else '⚠️'} {NAMES[hold.agent]} {what}."
+
+
+def usage_limit(hold: e.AgentHeld) -> str:
+    return f"{run_refused(hold)} I carry on by myself {_reset(hold)}. `/stop` cancels that."
+
+
+def logged_out(agent: Agent) -> str:
+    fix = code(LOGIN_COMMANDS[agent])
+    return f"⚠️ {NAMES[agent]} could not sign in. Your turn: run {fix} on the machine. Queued work then carries on."
+
+
+def waiting_for(hold: e.AgentHeld) -> str:
+    until = "its usage limit resets" if hold.reason == "usage_limit" else "it is signed in again"
+    return f"Queued: {NAMES[hold.agent]} starts on this by itself once {until}."
+
+
+def thread_capped(spent: float, cap: float) -> str:
+    return (
+        f"This thread has cost {dollars(spent)}, and its cap is ${cap:g}. "
+        "Your turn: raise `max_cost_per_thread` in the config, and it carries on."
+    )
+
+
+def day_capped(spent: float, cap: float) -> str:
+    return (
+        f"Today's runs have cost {dollars(spent)}, and the cap is ${cap:g}. "
+        "I carry on after midnight, or when you raise `max_cost_per_day`."
+    )
+
+
+def still_red(names: list[str]) -> str:
+    return f"⚠️ I could not get {', '.join(map(code, names[:5]))} to pass, and have stopped trying. Your turn: reply to go on."

@@ -8,20 +8,22 @@ from order_taker.core import events as e
 from order_taker.core import gates, messages
 from order_taker.core.feedback import answer_feedback
 from order_taker.core.fold import apply
+from order_taker.core.outlook import Outlook
 from order_taker.core.speech import answer, release_draft, remark, say
 from order_taker.core.thread import Outgoing, Thread
 from order_taker.core.values import Comment, Place, Pull, PullRequest, Verdict
+from order_taker.core.waiting import hold_agent
 
 MAX_REFUSALS = 5
 # How often the host tries again by itself, for each cause, between two words from a person.
 MAX_NUDGES = {"stalled": 2, "died": 3, "verdict": 1, "conflict": 2, "branch_moved": 5}
 
 
-def conclude(thread: Thread, settings: Repo, outcome: e.Event) -> list[e.Event]:
+def conclude(thread: Thread, settings: Repo, outcome: e.Event, outlook: Outlook) -> list[e.Event]:
     """The events to append for an outcome. Its consequences are judged on the thread as the outcome leaves it."""
     after = deepcopy(thread)
-    apply(after, outcome, thread.updated)
-    return [outcome, *_consequences(after, settings, outcome)]
+    apply(after, outcome, outlook.now)
+    return [outcome, *_consequences(after, settings, outcome, outlook)]
 
 
 def failure_of(action: a.HostAction, cause: str) -> e.Event:
@@ -38,24 +40,34 @@ def failure_of(action: a.HostAction, cause: str) -> e.Event:
     return e.StepFailed("publish", cause)
 
 
-def _consequences(thread: Thread, settings: Repo, outcome: e.Event) -> list[e.Event]:
+def _consequences(thread: Thread, settings: Repo, outcome: e.Event, outlook: Outlook) -> list[e.Event]:
     match outcome:
+        case e.RunEnded(status="stopped") | e.CommandEnded(status="stopped"):
+            return release_draft(thread, settings, messages.STOPPED) or remark(thread, messages.STOPPED)
+        case e.RunEnded(status="usage_limit" | "logged_out"):
+            return hold_agent(thread, thread.agent or settings.default_agent, outcome, outlook)
         case e.RunEnded():
-            return _after_run(thread, settings, outcome)
+            return [*_release_agent(thread, outcome, outlook), *_after_run(thread, settings, outcome)]
         case e.CommandEnded(status="died") if _may_nudge(thread, "died"):
             return []
         case e.CommandEnded(stage="verify"):
             return gates.after_verify(thread, settings, outcome)
+        case e.CommandEnded(status="succeeded"):
+            return []
+        case e.CommandEnded(stage="setup"):
+            return conclude(thread, settings, e.StepFailed("setup", messages.transcript_of(outcome)), outlook)
+        case e.CommandEnded():
+            return remark(thread, messages.teardown_failed(outcome))
         case e.PolicyChecked():
             return gates.after_policy(thread, settings, outcome)
         case e.NothingCommitted():
-            return answer_feedback(thread, settings, "", "")
+            return answer_feedback(thread, settings, "", messages.UP_TO_DATE if outcome.synced else "")
         case e.Conflicted() if _may_nudge(thread, "conflict"):
             return [e.AgentPrompted("conflict", "\n".join(outcome.files))]
         case e.Conflicted():
-            return conclude(thread, settings, e.StepFailed("publish", messages.unresolved(outcome.files)))
+            return conclude(thread, settings, e.StepFailed("publish", messages.unresolved(outcome.files)), outlook)
         case e.BranchMoved() if not _may_nudge(thread, "branch_moved"):
-            return conclude(thread, settings, e.StepFailed("publish", messages.BRANCH_KEEPS_MOVING))
+            return conclude(thread, settings, e.StepFailed("publish", messages.BRANCH_KEEPS_MOVING), outlook)
         case e.Pushed():
             return gates.after_push(thread, settings, outcome.head)
         case e.WorkRefused():
@@ -66,6 +78,8 @@ def _consequences(thread: Thread, settings: Repo, outcome: e.Event) -> list[e.Ev
         case e.CleanedUp():
             saved = remark(thread, messages.rescued(outcome.rescued)) if outcome.rescued else []
             return [*_instead_of_a_retry(thread, settings), *saved]
+        case e.WriteRefused() if (item := thread.outgoing(outcome.write)) and item.write.optional:
+            return [e.WritesDropped((item.id,))]
         case e.WriteRefused() if (item := thread.outgoing(outcome.write)) and item.refusals >= MAX_REFUSALS:
             return [e.WriteAbandoned(item.id, outcome.reason), *_after_abandoning(thread, item, outcome.reason)]
     return []
@@ -73,6 +87,13 @@ def _consequences(thread: Thread, settings: Repo, outcome: e.Event) -> list[e.Ev
 
 def _may_nudge(thread: Thread, cause: str) -> bool:
     return not (thread.ending or thread.halted) and thread.nudges.count(cause) < MAX_NUDGES[cause]
+
+
+def _release_agent(thread: Thread, ended: e.RunEnded, outlook: Outlook) -> list[e.Event]:
+    """A run that was already under way can succeed while a usage limit still stands."""
+    hold = outlook.holds.get(thread.agent) if thread.agent else None
+    over = hold and ended.status == "succeeded" and (hold.until <= outlook.now or hold.reason == "logged_out")
+    return [e.AgentReleased(hold.agent)] if hold and over else []
 
 
 def _after_run(thread: Thread, settings: Repo, ended: e.RunEnded) -> list[e.Event]:
@@ -110,7 +131,7 @@ def _instead_of_a_retry(thread: Thread, settings: Repo) -> list[e.Event]:
     prompts = {message.title for message in thread.inbox if message.kind == "host"}
     if "verdict" in prompts:
         return [e.RetryCancelled(), *answer(thread, settings, thread.prose, messages.NO_VERDICT)]
-    told = answer(thread, settings, messages.CUT_SHORT) if prompts & {"died", "stalled"} else []
+    told = answer(thread, settings, messages.CUT_SHORT) if prompts & {"died", "stalled", "unavailable"} else []
     return [e.RetryCancelled(), *told] if prompts else []
 
 

@@ -4,58 +4,64 @@ from order_taker.config import Repo
 from order_taker.core import actions as a
 from order_taker.core import events as e
 from order_taker.core import messages
-from order_taker.core.fold import HOUR
 from order_taker.core.gates import next_gate
 from order_taker.core.outcomes import conclude
-from order_taker.core.speech import release_draft, say
+from order_taker.core.outlook import Outlook
+from order_taker.core.showing import asides
+from order_taker.core.speech import release_draft
 from order_taker.core.thread import Thread
+from order_taker.core.upkeep import fix_checks, run_hook
 from order_taker.core.values import Comment, Message, Stage
+from order_taker.core.waiting import obstacle
 
 # Characters of users' text in one prompt. Codex refuses 1,048,576, and a model's context holds fewer.
 MAX_PROMPT = 400_000
 
 
-def decide(thread: Thread, settings: Repo, now: float) -> list[a.Action]:
-    step = next_step(thread, settings, now)
-    return [*next_writes(thread, now), *([step] if step else [])]
+def decide(thread: Thread, settings: Repo, outlook: Outlook) -> list[a.Action]:
+    stop = [a.Interrupt(thread.run.id)] if thread.run and thread.run.stopping else []
+    step = next_step(thread, settings, outlook)
+    return [*next_writes(thread, outlook.now), *stop, *asides(thread, outlook.now), *([step] if step else [])]
 
 
-def next_step(thread: Thread, settings: Repo, now: float) -> a.Action | None:
+def next_step(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action | None:
     """The order of a thread's life: finish what runs, end if told to, listen to people, and only then publish."""
     if thread.run:
         return a.AttendRun(thread.run)
     if thread.halted:
-        return None
+        return a.Record(release_draft(thread, settings, messages.STOPPED_SHORT)) if thread.draft else None
     if thread.ending:
-        return _end(thread, settings)
+        return _end(thread, settings, outlook)
     if thread.inbox:
-        return _converse(thread, settings, now)
+        return _converse(thread, settings, outlook)
     if thread.publishing:
-        return next_gate(thread, settings, now)
-    return None
+        return next_gate(thread, settings, outlook.now)
+    return fix_checks(thread, settings)
 
 
-def _end(thread: Thread, settings: Repo) -> a.Action:
+def _end(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action:
     if thread.draft:
         return a.Record(release_draft(thread, settings))
     if workspace := thread.workspace or thread.retired:
-        return a.CleanUp(thread.ending, workspace, thread.merged)
-    return a.Record(conclude(thread, settings, e.CleanedUp()))
+        return run_hook(thread, settings, "teardown", outlook.now) or a.CleanUp(thread.ending, workspace, thread.merged)
+    return a.Record(conclude(thread, settings, e.CleanedUp(), outlook))
 
 
-def _converse(thread: Thread, settings: Repo, now: float) -> a.Action | None:
+def _converse(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action | None:
+    agent = thread.agent or settings.default_agent
     if thread.draft and thread.queued:
         return a.Record(release_draft(thread, settings, messages.NOT_PUSHED_YET))
     if not thread.has_history and (thread.approved or not thread.session):
         return None  # The poller is reading it.
-    if held := _throttle(thread, settings, now):
-        return held
+    if waiting := obstacle(thread, settings, agent, outlook):
+        return waiting
     if thread.approved and not thread.workspace_fresh:
-        return _open_workspace(thread, settings)
+        return _open_workspace(thread, settings, outlook)
+    if thread.approved and (setup := run_hook(thread, settings, "setup", outlook.now)):
+        return setup
     stage: Stage = "work" if thread.approved else "plan"
-    agent = thread.agent or settings.default_agent
     given = tuple(message.id for message in _batch(thread.unheard + thread.inbox))
-    return a.StartRun(thread.waiting_since, [e.RunStarted(thread.run_id(now), stage, agent, given)])
+    return a.StartRun(thread.waiting_since, [e.RunStarted(thread.run_id(outlook.now), stage, agent, given)])
 
 
 def _batch(waiting: list[Message]) -> list[Message]:
@@ -68,30 +74,19 @@ def _batch(waiting: list[Message]) -> list[Message]:
     return waiting
 
 
-def _throttle(thread: Thread, settings: Repo, now: float) -> a.Action | None:
-    limit = settings.max_runs_per_hour
-    recent = [start for start in thread.run_starts if start > now - HOUR]
-    if len(recent) < limit:
-        return None
-    until = recent[-limit] + HOUR
-    if thread.throttled_at is None or thread.throttled_at <= now - HOUR:
-        return a.Record([e.Throttled(limit), *say(thread.place, messages.throttled(limit, until - now))])
-    return a.Wait(until)
-
-
-def _open_workspace(thread: Thread, settings: Repo) -> a.Action:
+def _open_workspace(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action:
     pull = next((pull for pull in (thread.pull, thread.subject) if pull and pull.number not in thread.closed), None)
     if pull and pull.fork:
-        return a.Record(conclude(thread, settings, e.WorkRefused(messages.FORK)))
+        return a.Record(conclude(thread, settings, e.WorkRefused(messages.FORK), outlook))
     kept = thread.retired if pull and thread.retired and thread.retired.branch == pull.head else None
     delivery = (thread.taken and thread.taken.delivery) or settings.delivery
     return a.OpenWorkspace(thread.workspace or kept, pull, thread.rounds + 1, follow_up=delivery == "follow_up")
 
 
 def next_writes(thread: Thread, now: float) -> list[a.Action]:
-    """Writes go in order, except that one which GitHub is refusing holds back only its own later parts."""
+    """Replies go first, and in order. One that GitHub is refusing holds back only its own later parts."""
     waits: list[a.Action] = []
-    for item in thread.outbox:
+    for item in sorted(thread.outbox, key=lambda item: not item.write.urgent):
         due = item.refused_at + 2 ** (item.refusals - 1) if item.refusals else now
         if due > now:
             waits.append(a.Wait(due))

@@ -26,10 +26,16 @@ def answer(thread: Thread, settings: Repo, reply: str, note: str = "", inline: b
     here = [place for place in asked if place.number == number]
     elsewhere = dict.fromkeys(place.number for place in asked if place.number != number)
     text = messages.paragraphs(close_fence(reply.strip("\n")).rstrip(), note) or messages.NO_ANSWER
+    text = messages.paragraphs(text, _signature(thread, settings))
     return [
         *say(here[0] if inline and len(here) == 1 else Place(number), text),
         *(write for other in elsewhere for write in say(Place(other), messages.answered_on(number))),
     ]
+
+
+def _signature(thread: Thread, settings: Repo) -> str:
+    ref = f"{settings.name}#{thread.number}"
+    return messages.signature(thread.agent, thread.seconds, thread.cost, ref) if thread.agent and thread.session else ""
 
 
 def release_draft(thread: Thread, settings: Repo, note: str = "") -> list[e.Event]:
@@ -47,7 +53,7 @@ def propose(thread: Thread, settings: Repo) -> list[e.Event]:
     title = " ".join(((verdict and verdict.title) or "").split()) or thread.title or f"Work on #{thread.number}"
     text, *overflow = split(verdict.reply if verdict else "") or [""]
     link = f"Follows #{thread.number}" if thread.is_pull else f"Closes #{thread.number}"
-    footer = messages.paragraphs(reports.checks(gates), link)
+    footer = messages.paragraphs(reports.checks(gates), link, _signature(thread, settings))
     proposal = PullRequest(workspace.branch, workspace.base, title[:MAX_TITLE], text, footer, tuple(overflow))
     # A later answer that changed nothing is not the description, and is still owed.
     owed = release_draft(thread, settings) if thread.draft != verdict else [e.ReplyReleased()]

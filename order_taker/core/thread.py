@@ -6,13 +6,15 @@ from typing import Literal
 from msgspec import Struct
 
 from order_taker.config import Agent
-from order_taker.core.events import PolicyChecked, Taken
+from order_taker.core.events import PolicyChecked, Taken, WaitReason
 from order_taker.core.values import (
     AnyWrite,
     Candidate,
+    FailedCheck,
     Key,
     Message,
     Place,
+    Project,
     Pull,
     Stage,
     ThreadOutcome,
@@ -21,6 +23,7 @@ from order_taker.core.values import (
     Workspace,
 )
 
+HOUR = 3600
 Phase = Literal["unknown", "planning", "working", "closing", "archived"]
 
 
@@ -32,6 +35,23 @@ class Run(Struct):
     agent: Agent | None = None
     messages: list[Message] = []
     command: str = ""
+    stopping: bool = False
+
+
+class Progress(Struct):
+    """The one comment that follows a long run."""
+
+    run: str
+    at: float
+    write: int
+    comment: int = 0
+
+
+class RedChecks(Struct):
+    head: str
+    failures: tuple[FailedCheck, ...]
+    fixes: int = 0
+    given_up: bool = False
 
 
 class Gates(Struct):
@@ -93,6 +113,12 @@ class Thread(Struct, omit_defaults=True):
     agent: Agent | None = None
     session: str = ""
     totals: Usage = Usage()
+    # The stages whose instruction files the session has been given.
+    briefed: list[Stage] = []
+    spent: float = 0
+    # What the answer now in hand has taken, over all its runs.
+    seconds: float = 0
+    cost: float | None = None
 
     inbox: list[Message] = []
     waiting_since: float = 0
@@ -109,12 +135,22 @@ class Thread(Struct, omit_defaults=True):
     nudges: list[str] = []
     # The last answer that came without a verdict.
     prose: str = ""
+    # The agent's last turn left the next word to a person.
+    asking: bool = False
+    # The reasons for waiting that have been announced since an agent last ran.
+    waits: list[WaitReason] = []
+    progress: Progress | None = None
+    status_asked: Place | None = None
 
     workspace: Workspace | None = None
     workspace_fresh: bool = False
     # A removed workspace whose branch is still in the clone.
     retired: Workspace | None = None
     rounds: int = 0
+    project: Project = Project()
+    hooks_owed: list[Stage] = []
+    syncing: bool = False
+    red: RedChecks | None = None
     draft: Verdict | None = None
     gates: Gates | None = None
     feedback: dict[int, Feedback] = {}
@@ -154,7 +190,7 @@ class Thread(Struct, omit_defaults=True):
 
     @property
     def publishing(self) -> bool:
-        return bool(self.draft or (self.gates and self.gates.state == "checking"))
+        return bool(self.draft or self.syncing or (self.gates and self.gates.state == "checking"))
 
     @property
     def open_pull(self) -> Pull | None:
@@ -176,7 +212,14 @@ class Thread(Struct, omit_defaults=True):
         return bool(self.run or self.outbox) or (not self.halted and bool(self.inbox or self.publishing or self.ending))
 
     @property
+    def at_rest(self) -> bool:
+        """Whether the rules can owe it nothing until its next event."""
+        return not (self.busy or self.progress or self.status_asked or (self.red and self.red.failures and self.live))
+
+    @property
     def needs_you(self) -> bool:
+        if self.inbox and not self.run and {"logged_out", "thread_cost", "day_cost"} & set(self.waits):
+            return True
         return self.halted or (self.live and not (self.run or self.inbox or self.publishing or self.ending))
 
     @property
@@ -184,7 +227,8 @@ class Thread(Struct, omit_defaults=True):
         if self.run:
             return f"running ({self.run.stage})"
         if self.needs_you:
-            why = self.trouble or ("to publish" if self.gates and self.gates.state == "held" else "")
+            why = self.trouble or (self.waits[-1].replace("_", " ") if self.inbox and self.waits else "")
+            why = why or ("to publish" if self.gates and self.gates.state == "held" else "")
             return f"waiting for you: {why}" if why else "waiting for you"
         steps = (
             (self.ending, "cleaning up"),

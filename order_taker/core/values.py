@@ -77,6 +77,26 @@ class Workspace(Value, frozen=True):
     sandboxed: bool = False
 
 
+class Instruction(Value, frozen=True):
+    path: str
+    stage: str | None = None
+
+
+class Project(Value, frozen=True):
+    """A repo's `.order_taker.json`, as one commit of its base branch has it."""
+
+    commit: str = ""
+    verify: str | None = None
+    setup: str | None = None
+    teardown: str | None = None
+    instructions: tuple[Instruction, ...] = ()
+
+
+class FailedCheck(Value, frozen=True):
+    name: str
+    detail: str = ""
+
+
 class Candidate(Value, frozen=True):
     base: str
     head: str
@@ -120,6 +140,8 @@ class Write(Value, frozen=True, tag_field="kind"):
     urgent: ClassVar[bool] = False
     # Sending it twice would make two of something.
     creates: ClassVar[bool] = False
+    # Nobody misses it, so it is dropped at the first refusal.
+    optional: ClassVar[bool] = False
 
 
 class Comment(Write, frozen=True, tag="comment"):
@@ -152,7 +174,23 @@ class Resolution(Write, frozen=True, tag="resolution"):
     place: Place
 
 
-AnyWrite = Comment | PullRequest | Deletion | Resolution
+class Reaction(Write, frozen=True, tag="reaction"):
+    optional = True
+
+    on: MessageKind
+    # An issue's number, or a comment's id. A review can be named only by its node id.
+    id: int
+    node_id: str = ""
+
+
+class Edit(Write, frozen=True, tag="edit"):
+    optional = True
+
+    comment: int
+    text: str
+
+
+AnyWrite = Comment | PullRequest | Deletion | Resolution | Reaction | Edit
 
 
 # The Ruby tool's `state.json`, under its own field names.

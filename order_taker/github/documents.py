@@ -40,3 +40,7 @@ query Threads($id: ID!, $c: String) {
 RESOLVE = """
 mutation Resolve($t: ID!) { resolveReviewThread(input: { threadId: $t }) { thread { isResolved } } }
 """
+
+REACT = """
+mutation React($s: ID!) { addReaction(input: { subjectId: $s, content: EYES }) { reaction { content } } }
+"""

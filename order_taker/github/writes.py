@@ -3,7 +3,7 @@
 from urllib.parse import quote
 
 from order_taker.core.activity import Note
-from order_taker.core.values import Place
+from order_taker.core.values import Place, Reaction
 from order_taker.github import documents
 from order_taker.github.errors import Refused
 from order_taker.github.payloads import PullRequest, Written
@@ -35,6 +35,16 @@ class Writer(Reader):
         except Refused as refusal:
             if refusal.status != 404:
                 raise
+
+    def edit_comment(self, comment: int, body: str) -> None:
+        self.client.write("PATCH", f"{self.root}/issues/comments/{comment}", {"body": body})
+
+    def react(self, reaction: Reaction) -> None:
+        if reaction.on == "review":
+            self.client.graphql(documents.REACT, s=reaction.node_id)
+            return
+        area = {"issue": "issues", "inline": "pulls/comments"}.get(reaction.on, "issues/comments")
+        self.client.write("POST", f"{self.root}/{area}/{reaction.id}/reactions", {"content": "eyes"})
 
     def resolve(self, place: Place) -> None:
         for thread in self.review_threads(place.number):

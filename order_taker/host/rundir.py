@@ -14,6 +14,8 @@ from order_taker.core.values import Key, RunStatus, Stage, Usage, Verdict
 from order_taker.host.files import tail
 from order_taker.paths import Paths
 
+GLANCE_BYTES = 500_000
+
 
 class Request(Struct, frozen=True, kw_only=True):
     stage: Stage
@@ -61,6 +63,7 @@ class RunDir:
         # Locked for as long as the supervisor lives.
         self.alive = path / "alive"
         self.stop = path / "stop"
+        self.copies = path / "copies"
 
     @classmethod
     def of(cls, paths: Paths, key: Key, run: str) -> "RunDir":
@@ -93,6 +96,13 @@ class Follower:
                 self.offset += len(line)
                 steps += [Step(step.kind, step.text[:4000]) for step in self.stream.feed(line)]
         return steps
+
+
+def latest_step(run: RunDir, agent: Agent | None) -> str:
+    """Only the end of the output is read, however long it has grown."""
+    size = run.stdout.stat().st_size if run.stdout.exists() else 0
+    steps = Follower(run, agent, max(0, size - GLANCE_BYTES)).read()
+    return next((step.text for step in reversed(steps) if step.text.strip() and (step.kind != "gets" or not agent)), "")
 
 
 def judge(run: RunDir, stream: Stream, cut: RunStatus | None, exit_status: int | None, seconds: float) -> Result:

@@ -42,6 +42,12 @@ def launch(run: RunDir, request: Request, stdin: bytes, env: Mapping[str, str], 
     threading.Thread(target=supervisor.wait, daemon=True).start()
 
 
+def interrupt(run: RunDir) -> None:
+    """The supervisor looks for this file ten times a second, even if it has yet to start."""
+    run.path.mkdir(parents=True, exist_ok=True)
+    run.stop.touch()
+
+
 def collect(run: RunDir) -> Result:
     """Wait for the supervisor to go. If it left no result, end what it left behind and judge its output."""
     if (waited := locks.acquire(run.alive, wait=True, shared=True)) is not None:

@@ -10,7 +10,7 @@ from typing import ClassVar
 from order_taker.config import Agent, Repo
 from order_taker.core import events as e
 from order_taker.core.values import Key, Workspace
-from order_taker.host import locks, rescue, workspaces
+from order_taker.host import furnishing, locks, rescue, workspaces
 from order_taker.host.clone import Clone
 from order_taker.host.git import Git, GitError, Origin
 from order_taker.paths import Paths
@@ -64,7 +64,14 @@ class Site:
         return self.settings.clone
 
     def open(self, clone: Clone, workspace: Workspace, new: bool) -> e.WorkspaceOpened:
-        return workspaces.open_workspace(clone, workspace, new)
+        opened = workspaces.open_workspace(clone, workspace, new)
+        if opened.made:
+            self.furnish(clone, Path(workspace.path))
+        return opened
+
+    def furnish(self, clone: Clone, path: Path) -> None:
+        """Only for a workspace that was just made, in which nothing of the agent's has run."""
+        furnishing.furnish(self.settings, path, clone.git.at(path))
 
     def make_candidate(self, clone: Clone, workspace: Workspace, needs_pull: bool, sync: bool) -> e.Event:
         """Afterwards the clone has the candidate's commits, and every gate reads them from there."""

@@ -1,5 +1,7 @@
 """Sees a run through: launches it unless that was done, and waits for its result."""
 
+import shutil
+
 from msgspec.structs import replace
 
 from order_taker.context import Context
@@ -22,6 +24,7 @@ def attend(context: Context, site: Site, thread: Thread, run: Run, lock: int | N
         launch = site.command(wanted)
         runs.launch(directory, replace(request, argv=launch.argv, cwd=str(launch.cwd)), stdin, launch.env, lock)
     result = runs.collect(directory)
+    shutil.rmtree(directory.copies, ignore_errors=True)
     site.finished(directory.path)
     return _turn_ended(context, run, result) if run.agent else _command_ended(context, run, result)
 

@@ -1,14 +1,24 @@
-"""Prepares a run of one of the user's shell commands."""
+"""Prepares a run of one of the user's shell commands: `setup`, `verify` or `teardown`."""
+
+from pathlib import Path
 
 from order_taker.context import Context
 from order_taker.core.thread import Run, Thread
+from order_taker.core.upkeep import command
+from order_taker.host.furnishing import furnish
 from order_taker.host.rundir import Request, RunDir
 from order_taker.host.site import Launch, Site
 
-# The checkout is part of the run, so that under a sandbox the host's git never runs where the candidate has.
+HOOK = 'exec 2>&1; exec sh -c "$1"'
+# Verification gets a workspace of its own, made and ended like any other. Its checkout is part of the run, so that
+# under a sandbox the host's git never runs where the candidate's code has.
 VERIFY = """exec 2>&1
 git -c core.hooksPath=/dev/null checkout --quiet --force --detach "$ORDER_TAKER_HEAD" && git clean -qffdx || exit
-sh -c "$1"
+[ ! -d "$4" ] || cp -Rp "$4/." . || exit
+sh -c "$2" && sh -c "$1"
+status=$?
+sh -c "$3" >/dev/null 2>&1
+exit $status
 """
 # Either would have a shell read a file that an agent wrote.
 NO_STARTUP_FILES = {"ENV": "", "BASH_ENV": ""}
@@ -17,21 +27,29 @@ NO_STARTUP_FILES = {"ENV": "", "BASH_ENV": ""}
 def prepare_command(
     context: Context, site: Site, thread: Thread, run: Run, directory: RunDir
 ) -> tuple[Launch, Request, bytes]:
-    workspace, gates = thread.workspace, thread.gates
-    assert workspace and gates
-    with site.clone() as clone:
-        site.prepare_proving_ground(clone, gates.candidate.head)
-    cwd = site.proving_ground
+    workspace, settings = thread.workspace, site.settings
+    assert workspace
+    cwd, timeout = Path(workspace.path), settings.hook_timeout_seconds
+    argv = ["/bin/sh", "-c", HOOK, run.stage, run.command]
     env = {
         "ORDER_TAKER_STAGE": run.stage,
         "ORDER_TAKER_REPO": site.origin.name,
         "ORDER_TAKER_NUMBER": str(thread.number),
         "ORDER_TAKER_BRANCH": workspace.branch,
         "ORDER_TAKER_BASE_BRANCH": workspace.base,
-        "ORDER_TAKER_CLONE": str(site.settings.clone),
-        "ORDER_TAKER_WORKSPACE": str(cwd),
-        "ORDER_TAKER_HEAD": gates.candidate.head,
+        "ORDER_TAKER_CLONE": str(settings.clone),
     }
-    argv = ["/bin/sh", "-c", VERIFY, run.stage, run.command]
-    launch = Launch(argv=argv, cwd=cwd, env=env | NO_STARTUP_FILES, directory=directory.path)
-    return launch, Request(stage=run.stage, agent=None, timeout=site.settings.verify_timeout_seconds), b""
+    if run.stage == "verify" and thread.gates:
+        env["ORDER_TAKER_HEAD"] = head = thread.gates.candidate.head
+        with site.clone() as clone:
+            site.prepare_proving_ground(clone, head)
+        furnish(settings, directory.copies)
+        cwd, timeout = site.proving_ground, settings.verify_timeout_seconds
+        hooks = [command(thread, settings, "setup"), command(thread, settings, "teardown")]
+        argv = ["/bin/sh", "-c", VERIFY, run.stage, run.command, *hooks, str(directory.copies)]
+    env |= {"ORDER_TAKER_WORKSPACE": str(cwd), **NO_STARTUP_FILES}
+    return (
+        Launch(argv=argv, cwd=cwd, env=env, directory=directory.path),
+        Request(stage=run.stage, agent=None, timeout=timeout),
+        b"",
+    )

@@ -10,7 +10,7 @@ from order_taker.core import events as e
 from order_taker.core.marker import disarm, marker_id, read_marker, seal
 from order_taker.core.outcomes import conclude_proposal
 from order_taker.core.thread import Outgoing, Thread
-from order_taker.core.values import Comment, Deletion, Key, PullRequest, Resolution
+from order_taker.core.values import Comment, Deletion, Edit, Key, PullRequest, Reaction, Resolution
 from order_taker.github import payloads
 from order_taker.github.errors import Refused
 
@@ -36,6 +36,10 @@ class Delivery:
                 return self._propose(write)
             case Deletion():
                 self._github.delete_comment(write.place, write.comment)
+            case Reaction():
+                self._github.react(write)
+            case Edit():
+                self._github.edit_comment(write.comment, self._sealed(write.text))
             case Resolution():
                 self._github.resolve(write.place)
         return Delivered(lambda _: [e.WriteDone(self._item.id)])

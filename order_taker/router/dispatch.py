@@ -15,13 +15,17 @@ import structlog
 from order_taker.config import Repo
 from order_taker.context import Context
 from order_taker.core import actions as a
-from order_taker.core.outcomes import conclude, failure_of
+from order_taker.core.events import Event
+from order_taker.core.outcomes import failure_of
+from order_taker.core.outlook import Outlook
 from order_taker.core.rules import decide
+from order_taker.core.showing import show
 from order_taker.core.thread import Thread
 from order_taker.core.values import Key
+from order_taker.core.waiting import in_queue
 from order_taker.github.errors import Outage
 from order_taker.host import locks, runs
-from order_taker.host.rundir import RunDir
+from order_taker.host.rundir import RunDir, latest_step
 from order_taker.router.outbox import Outbox
 from order_taker.router.perform import perform
 from order_taker.router.receipts import write_receipts
@@ -69,6 +73,7 @@ class Router:
         self._watched: dict[int, Repo] = {}
         self._position = context.store.position()
         self._next = math.inf
+        self._queue: list[Key] = []
 
     @property
     def in_flight(self) -> bool:
@@ -91,20 +96,31 @@ class Router:
             running += self._store.thread(key).agents_running
             if start := self._safely(key, may_start=False):
                 waiting.append((start.since, key))
+        self._queue = []
         for _, key in sorted(waiting):
             if running < self._context.config.file.max_concurrent_runs:
                 self._safely(key, may_start=True)
                 running += self._store.thread(key).agents_running
             else:
-                self._tended[key].unlock()
+                self._queue.append(key)
+                self._keep_waiting(key)
         return max(0, self._next - self._context.now())
+
+    def _keep_waiting(self, key: Key) -> None:
+        self._tended[key].unlock()
+        thread = self._store.thread(key)
+        match action := in_queue(thread, len(self._queue), self._context.now()):
+            case a.Wait():
+                self._come_back(action.until)
+            case a.Record():
+                self._append_if_current(thread, action.events)
 
     def _find_work(self) -> None:
         keys, self._position = self._store.changed_since(self._position)
         watched = self._context.watched()
         for repo, settings in watched.items():
             if self._watched.get(repo) is not settings:
-                keys |= {thread.key for thread in self._store.threads(repo) if thread.busy}
+                keys |= {thread.key for thread in self._store.threads(repo) if not thread.at_rest}
         self._watched = watched
         for key in keys & {self._only} if self._only else keys:
             self._tended.setdefault(key, Tended())
@@ -119,15 +135,24 @@ class Router:
 
     def _tend(self, key: Key, tended: Tended, may_start: bool) -> a.StartRun | None:
         """Do what can be done for one thread now. Returns the run that it waits to start, if any."""
-        settings, now = self._watched.get(key.repo), self._context.now()
-        thread = self._store.thread(key)
-        owed = decide(thread, settings, now) if settings else []
+        # In this order, so that a run which has just ended has already held its agent and been paid for.
+        thread, outlook = self._store.thread(key), self._context.outlook()
+        settings, now = self._watched.get(key.repo), outlook.now
+        owed = decide(thread, settings, outlook) if settings else []
         for action in owed:
             match action:
                 case a.Send():
                     self._outbox.offer(key)
                 case a.Wait():
                     self._come_back(action.until)
+                case a.Interrupt():
+                    runs.interrupt(RunDir.of(self._context.paths, key, action.run))
+                case a.Aside():
+                    self._append_if_current(thread, action.events)
+                    return self._tend(key, tended, may_start)
+                case a.Glance() if settings:
+                    self._append_if_current(thread, self._glance(thread, settings, outlook))
+                    return self._tend(key, tended, may_start)
                 case _ if tended.in_flight:
                     pass
                 case _ if tended.not_before > now:
@@ -137,7 +162,7 @@ class Router:
                 case a.StartRun() | a.HostAction() if not self._lock(thread, tended):
                     self._come_back(now + LOCK_RETRY)
                 case a.Record() | a.StartRun():
-                    self._append_if_current(thread, action)
+                    self._append_if_current(thread, action.events)
                     return self._tend(key, tended, may_start)
                 case a.HostAction() if settings:
                     tended.in_flight = True
@@ -150,8 +175,14 @@ class Router:
                     self._write_receipts(key, settings)
         return None
 
-    def _append_if_current(self, thread: Thread, action: a.Record | a.StartRun) -> None:
-        self._store.change(thread.key, lambda current: action.events if current.version == thread.version else [])
+    def _append_if_current(self, thread: Thread, events: list[Event]) -> None:
+        self._store.change(thread.key, lambda current: events if current.version == thread.version else [])
+
+    def _glance(self, thread: Thread, settings: Repo, outlook: Outlook) -> list[Event]:
+        run = thread.run
+        doing = latest_step(RunDir.of(self._context.paths, thread.key, run.id), run.agent) if run else ""
+        place = self._queue.index(thread.key) + 1 if thread.key in self._queue else 0
+        return show(thread, settings, outlook, self._context.redact(doing), place)
 
     def _write_receipts(self, key: Key, settings: Repo) -> None:
         # They are derived from the log, so one that a full disk refuses is written the next time.
@@ -179,7 +210,7 @@ class Router:
                     raise
                 log.exception("gave up on an action", thread=thread.key.slug, action=type(action).__name__)
                 outcome = failure_of(action, self._context.redact(f"{type(error).__name__}: {error}"))
-            self._store.change(thread.key, partial(conclude, settings=settings, outcome=outcome))
+            self._context.conclude(thread.key, settings, outcome)
             tended.failures = 0
             if thread.gates:
                 self._write_receipts(thread.key, settings)

@@ -4,7 +4,6 @@ import math
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import structlog
 
@@ -12,7 +11,6 @@ from order_taker.config import Repo
 from order_taker.context import Context
 from order_taker.core import actions as a
 from order_taker.core import events as e
-from order_taker.core.outcomes import conclude
 from order_taker.core.rules import next_writes
 from order_taker.core.thread import Outgoing
 from order_taker.core.values import Key
@@ -90,7 +88,7 @@ class Outbox:
         except Refused as refusal:
             log.warning("a write was refused", thread=f"{settings.name}#{key.number}", error=str(refusal))
             refused = e.WriteRefused(item.id, self._context.redact(str(refusal)))
-            self._store.change(key, partial(conclude, settings=settings, outcome=refused))
+            self._context.conclude(key, settings, refused)
         except Exception as error:
             report = log.warning if isinstance(error, Outage) else log.exception
             report("a write will be tried again", thread=f"{settings.name}#{key.number}", error=str(error))

@@ -1,5 +1,7 @@
 """Carries out one host action, and returns its outcome."""
 
+from contextlib import suppress
+
 from msgspec.structs import replace
 
 from order_taker import janitor
@@ -8,15 +10,16 @@ from order_taker.context import Context
 from order_taker.core import actions as a
 from order_taker.core import events as e
 from order_taker.core import messages, policy
-from order_taker.core.gates import verify_command
 from order_taker.core.outcomes import failure_of
 from order_taker.core.thread import Thread
+from order_taker.core.upkeep import command
 from order_taker.core.values import Candidate, Workspace
 from order_taker.errors import Problem
 from order_taker.github.errors import Outage, Refused
 from order_taker.host import workspaces
 from order_taker.host.git import GitError
 from order_taker.host.inspection import inspect
+from order_taker.host.project import read_project
 from order_taker.host.site import Site
 from order_taker.router.attend import attend
 
@@ -31,7 +34,12 @@ def perform(context: Context, thread: Thread, settings: Repo, action: a.HostActi
                 return _open_workspace(context, site, thread, action)
             case a.MakeCandidate():
                 with site.clone() as clone:
-                    return site.make_candidate(clone, action.workspace, action.needs_pull, action.sync)
+                    made = site.make_candidate(clone, action.workspace, action.needs_pull, action.sync)
+                return (
+                    replace(made, synced=action.sync)
+                    if isinstance(made, e.CandidateMade | e.NothingCommitted)
+                    else made
+                )
             case a.CheckPolicy():
                 return _check_policy(context, site, action.candidate)
             case a.Push():
@@ -49,7 +57,14 @@ def _open_workspace(context: Context, site: Site, thread: Thread, action: a.Open
         return e.WorkRefused(messages.OWN_BASE)
     with site.clone() as clone:
         opened = site.open(clone, workspace, new=not action.existing)
-        if verify_command(thread, site.settings) and opened.workspace.published:
+        # Offline, the last reading stands. A new round's start is the base's tip, fetched a moment ago.
+        base = context.base_branch(site.key.repo, site.settings)
+        with suppress(*([GitError] if action.existing else [])):
+            is_tip = not action.existing and workspace.round and workspace.base == base
+            tip = workspace.published if is_tip else clone.fetch(base)
+            opened = replace(opened, project=read_project(clone.git, tip))
+        verify = command(replace(thread, project=opened.project or thread.project), site.settings, "verify")
+        if verify and opened.workspace.published:
             site.prepare_proving_ground(clone, opened.workspace.published)
     return opened
 

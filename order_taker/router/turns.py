@@ -1,5 +1,6 @@
 """Prepares an agent's turn: its prompt, its command line and its deadlines."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from order_taker.agents import CLIS, Turn, verdicts
@@ -10,7 +11,9 @@ from order_taker.core.redaction import REDACTED
 from order_taker.core.speech import remark
 from order_taker.core.thread import Run, Thread
 from order_taker.core.transcript import transcript
+from order_taker.errors import Problem
 from order_taker.host.git import GitError
+from order_taker.host.project import instructions, read_project
 from order_taker.host.rundir import Request, RunDir
 from order_taker.host.site import Launch, Site
 
@@ -26,7 +29,8 @@ def prepare_turn(
     workspace = thread.workspace if run.stage == "work" else None
     cwd = Path(workspace.path) if workspace else site.planning_directory()
     read_only = not workspace and settings.plan_access == "read_only"
-    text = prompt(thread, run, None if thread.session else _seed(context, site, thread, run), read_only)
+    seed = None if thread.session else _seed(context, site, thread, run)
+    text = prompt(thread, run, seed, read_only, _briefing(context, site, thread, run))
     for token in context.client.credentials.secrets():
         text = text.replace(token, REDACTED) if len(token) > len(REDACTED) else text
     turn = Turn(
@@ -52,6 +56,19 @@ def prepare_turn(
         wants_verdict=turn.schema is not None,
     )
     return launch, request, cli.stdin(turn)
+
+
+def _briefing(context: Context, site: Site, thread: Thread, run: Run) -> dict[str, str]:
+    """The instruction files that this session has not been given yet."""
+    if run.stage in thread.briefed:
+        return {}
+    settings, project = site.settings, thread.project
+    with site.clone() as clone:
+        if run.stage == "plan" and settings.instructions is None:
+            # Being offline, or a mistake in the repo's file, must not stop a conversation.
+            with suppress(GitError, Problem):
+                project = read_project(clone.git, clone.fetch(context.base_branch(thread.key.repo, settings)))
+        return instructions(clone.git, settings, project, {run.stage} if thread.briefed else {run.stage, None})
 
 
 def _seed(context: Context, site: Site, thread: Thread, run: Run) -> Seed:

@@ -176,6 +176,17 @@ class Store:
                 self._machine_at = position
             return self._machine
 
+    def runs_since(self, start: float) -> list[tuple[Key, Entry]]:
+        """Every agent run that ended since then, oldest first."""
+        query = "SELECT repo, number, at, data FROM events WHERE tag = 'run_ended' AND at >= ? ORDER BY at"
+        return [
+            (Key(repo, number), Entry(at, self._decode(data))) for repo, number, at, data in self._rows(query, start)
+        ]
+
+    def spent_since(self, start: float) -> float:
+        query = "SELECT total(json_extract(data, '$.usage.cost_usd')) FROM events WHERE tag = 'run_ended' AND at >= ?"
+        return round(float(self._rows(query, start)[0][0]), 6)
+
     def seen(self, source: str) -> bool:
         return bool(self._rows("SELECT 1 FROM events WHERE source = ?", source))
 
@@ -199,7 +210,7 @@ class Store:
 
 
 def _standing(state: Thread) -> Standing:
-    if state.live or state.ending or state.busy:
+    if state.live or state.ending or not state.at_rest:
         return "open"
     if state.abandoned:
         return "flagged"

@@ -47,7 +47,8 @@ def is_routine(moment: Moment) -> bool:
         return not event.write.creates
     if isinstance(event, e.WriteDone):
         return not event.url
-    return isinstance(event, e.WriteAttempted | e.ReplyReleased | e.FeedbackAnswered)
+    showing = e.StatusRequested | e.StatusReported | e.ProgressReported | e.WritesDropped
+    return isinstance(event, e.WriteAttempted | e.ReplyReleased | e.FeedbackAnswered | showing)
 
 
 def _said(message: Message) -> str:
@@ -100,6 +101,17 @@ def _describe(event: e.Event, write: AnyWrite | None) -> tuple[str, str]:
             return f"{event.head[:7]} waits to be published", ""
         case e.StruckOut():
             return f"Stopped after {event.strikes} strike(s)", ""
+        case e.StopRequested():
+            return f"{event.by} stopped it", ""
+        case e.SyncRequested():
+            return f"{event.by} asked to merge the base", ""
+        case e.WaitAnnounced():
+            return f"Waiting: {event.reason.replace('_', ' ')}", ""
+        case e.ChecksChanged():
+            red = ", ".join(one.name for one in event.failures)
+            return f"Red on {event.head[:7]}: {red}" if red else f"No check is red on {event.head[:7]}", ""
+        case e.ChecksGivenUp():
+            return f"Stopped trying to fix the checks on {event.head[:7]}", ""
         case e.CleanupRequested():
             return f"{event.by} asked for a cleanup; queued comments were dropped", ""
         case e.Closed():

@@ -1,0 +1,16 @@
+"""What the rules may know beyond the thread itself."""
+
+from msgspec import Struct
+
+from order_taker.config import Agent
+from order_taker.core.events import AgentHeld
+
+
+class Outlook(Struct, frozen=True, kw_only=True):
+    now: float
+    paused: bool = False
+    holds: dict[Agent, AgentHeld] = {}
+    # On every thread, since the local midnight. It is counted only when there is a cap.
+    spent_today: float = 0
+    max_cost_per_day: float | None = None
+    tomorrow: float = 0
