@@ -24,6 +24,7 @@ from order_taker.health import Health
 from order_taker.host.environment import without_tokens
 from order_taker.host.furnishing import copied_values, ignoring_copies
 from order_taker.host.git import Origin
+from order_taker.host.sandbox import SandboxedSite, private_paths
 from order_taker.host.site import Site
 from order_taker.paths import Paths
 from order_taker.store import Store
@@ -77,6 +78,9 @@ class Context:
         origin = Origin(server_url(self.client.api_url), self.name(thread.key.repo), credentials.token)
         env = without_tokens(self.environ, credentials.secrets())
         env = ignoring_copies(settings, env, self.paths.excludes(thread.key.repo))
+        workspace = thread.workspace or thread.retired
+        if settings.sandbox or (workspace and workspace.sandboxed):
+            return SandboxedSite(thread.key, settings, self.paths, env, origin, hidden=private_paths(self.config))
         return Site(thread.key, settings, self.paths, env, origin)
 
     def outlook(self) -> Outlook:

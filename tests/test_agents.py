@@ -9,7 +9,7 @@ import pytest
 
 from order_taker.agents import CLIS, Turn
 from order_taker.agents.codex import reset_time
-from order_taker.agents.verdicts import WORK, read_verdict
+from order_taker.agents.verdicts import read_verdict, work
 from order_taker.core.values import Usage
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -134,13 +134,13 @@ def test_codex_is_given_its_sandbox_and_its_directory_every_time(tmp_path, sessi
 
 def test_work_is_unrestricted_and_held_to_the_schema(tmp_path):
     bypass = "--dangerously-bypass-approvals-and-sandbox"
-    claude = argv("claude", tmp_path, read_only=False, schema=WORK, args=["--allowedTools", "Bash"])
-    codex = argv("codex", tmp_path, read_only=False, schema=WORK, args=[bypass])
+    claude = argv("claude", tmp_path, read_only=False, schema=work(with_threads=True), args=["--allowedTools", "Bash"])
+    codex = argv("codex", tmp_path, read_only=False, schema=work(with_threads=True), args=[bypass])
 
     assert {"--allowedTools", "--dangerously-skip-permissions"} <= set(claude)
-    assert json.loads(after(claude, "--json-schema")[0]) == WORK
+    assert json.loads(after(claude, "--json-schema")[0]) == work(with_threads=True)
     assert codex.count(bypass) == 1
-    assert json.loads(Path(after(codex, "--output-schema")[0]).read_text()) == WORK
+    assert json.loads(Path(after(codex, "--output-schema")[0]).read_text()) == work(with_threads=True)
 
 
 def test_turning_off_a_named_skill_keeps_the_users_own_choices(tmp_path):

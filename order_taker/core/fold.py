@@ -66,9 +66,9 @@ def _people(thread: Thread, event: e.Event, at: float) -> None:
         case e.WorkApproved():
             thread.approved = True
         case e.Revived():
-            thread.live, thread.since = True, event.since
+            thread.live, thread.since, thread.cleanup_asked = True, event.since, False
         case e.CleanupRequested():
-            thread.live, thread.inbox, thread.unheard = False, [], []
+            thread.live, thread.inbox, thread.unheard, thread.cleanup_asked = False, [], [], True
             if thread.run:
                 thread.run.messages = []
             _end_round(thread)
@@ -80,6 +80,7 @@ def _people(thread: Thread, event: e.Event, at: float) -> None:
 
 def _close(thread: Thread, event: e.Closed) -> None:
     thread.closed[event.number] = event.at
+    thread.cleanup_asked = thread.cleanup_asked and bool(thread.ending)
     is_pull = thread.pull is not None and event.number == thread.pull.number
     merged = is_pull and event.how == "merged"
     thread.merged = thread.merged or merged
@@ -227,11 +228,13 @@ def _gates(thread: Thread, event: e.Event) -> None:
     match event:
         case e.ReplyDrafted() | e.BranchMoved():
             gates.stale = True
+        case e.Taken():
+            gates.released = False
         case e.PolicyChecked():
             gates.policy, gates.state = event, "failed" if event.blocks else gates.state
         case e.CommandEnded(stage="verify", status="succeeded"):
             gates.verified = event.command
-        case e.CommandEnded(stage="verify", status="failed" | "timed_out") | e.AgentPrompted(prompt="verify_failed"):
+        case e.AgentPrompted(prompt="verify_failed"):
             gates.state = "failed"
         case e.StruckOut():
             gates.state, thread.trouble = "failed", "the work failed its checks"

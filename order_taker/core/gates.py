@@ -22,6 +22,8 @@ def next_gate(thread: Thread, settings: Repo, now: float) -> a.Action | None:
         return None
     if not gates or gates.stale or thread.syncing:
         return a.MakeCandidate(workspace, needs_pull=thread.pull is None, sync=thread.syncing)
+    if gates.state == "failed":
+        return a.Record(release_draft(thread, settings))
     if not gates.policy:
         return a.CheckPolicy(gates.candidate)
     if (verify := command(thread, settings, "verify")) and gates.verified != verify:

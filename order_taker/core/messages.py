@@ -21,6 +21,7 @@ NOT_PUSHED_YET = "_Newer comments go to the agent before anything is pushed._"
 CUT_SHORT = "⚠️ The run was cut short, and this thread was closed before it could go on. Reply to carry on."
 STOPPED = "Stopped. The session and the work so far are kept. Your turn: the next comment carries on."
 STOPPED_SHORT = "_Stopped before anything was pushed. Your turn: the next comment carries on._"
+CLEANED_UP = "Cleaned up and archived. A new comment revives this thread."
 UP_TO_DATE = "The branch already has everything on its base. Your turn."
 PAUSED = "The daemon is paused. Your comments are kept, and go to the agent after `order_taker unpause`."
 HELP = """\
@@ -211,4 +212,5 @@ def day_capped(spent: float, cap: float) -> str:
 
 
 def still_red(names: list[str]) -> str:
-    return f"⚠️ I could not get {', '.join(map(code, names[:5]))} to pass, and have stopped trying. Your turn: reply to go on."
+    checks = ", ".join(map(code, names[:5]))
+    return f"⚠️ I could not get {checks} to pass, and have stopped trying. Your turn: reply to go on."

@@ -50,6 +50,9 @@ def _consequences(thread: Thread, settings: Repo, outcome: e.Event, outlook: Out
             return [*_release_agent(thread, outcome, outlook), *_after_run(thread, settings, outcome)]
         case e.CommandEnded(status="died") if _may_nudge(thread, "died"):
             return []
+        case e.CommandEnded(stage="verify", status="failed", exit_status=None):
+            # It never started, which says nothing about the work.
+            return conclude(thread, settings, e.StepFailed("publish", outcome.output), outlook)
         case e.CommandEnded(stage="verify"):
             return gates.after_verify(thread, settings, outcome)
         case e.CommandEnded(status="succeeded"):
@@ -76,8 +79,8 @@ def _consequences(thread: Thread, settings: Repo, outcome: e.Event, outlook: Out
             text = messages.step_failed(outcome)
             return release_draft(thread, settings, text) or remark(thread, text)
         case e.CleanedUp():
-            saved = remark(thread, messages.rescued(outcome.rescued)) if outcome.rescued else []
-            return [*_instead_of_a_retry(thread, settings), *saved]
+            told = messages.rescued(outcome.rescued) if outcome.rescued else messages.CLEANED_UP * thread.cleanup_asked
+            return [*_instead_of_a_retry(thread, settings), *remark(thread, told)]
         case e.WriteRefused() if (item := thread.outgoing(outcome.write)) and item.write.optional:
             return [e.WritesDropped((item.id,))]
         case e.WriteRefused() if (item := thread.outgoing(outcome.write)) and item.refusals >= MAX_REFUSALS:

@@ -105,6 +105,7 @@ class Thread(Struct, omit_defaults=True):
     approved: bool = False
     # The position of the event that ended it, while the janitor still owes its work.
     ending: int = 0
+    cleanup_asked: bool = False
     closed: dict[int, int] = {}
     # A step failed, and nothing more is tried until someone replies.
     halted: bool = False
