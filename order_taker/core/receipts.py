@@ -1,10 +1,11 @@
 """A candidate's receipt, derived from the log. Scripts read it: add fields, and change none."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from order_taker.core import events as e
 from order_taker.core.fold import apply
@@ -86,9 +87,17 @@ def receipts(key: Key, ref: str, entries: Iterable[e.Entry]) -> list[Receipt]:
     return list(found.values())
 
 
+def redacted(receipt: Receipt, redact: Callable[[str], str]) -> Receipt:
+    """All else was redacted before it reached the log. The command is kept whole there, since it must be run."""
+    verify = receipt.verify
+    return replace(receipt, verify=verify and replace(verify, command=redact(verify.command)))
+
+
 def _advance(receipt: Receipt, thread: Thread, event: e.Event) -> None:
     match event:
         case e.PolicyChecked():
+            # The same commit may be checked afresh, and then what became of it before no longer holds.
+            receipt.verify = receipt.released_by = None
             receipt.changed_files = list(event.changed)
             reasons = list(event.blocks or event.holds)
             receipt.policy = PolicyResult("blocked" if event.blocks else "held" if reasons else "passed", reasons)

@@ -2,15 +2,17 @@
 
 from order_taker.core import events as e
 from order_taker.core.messages import block, code, how_it_ended, paragraphs
+from order_taker.core.redaction import redact
 from order_taker.core.thread import Gates
 
 MAX_LISTED = 10
+MAX_COMMAND = 200
 
 
 def checks(gates: Gates) -> str:
     """The receipt's short form."""
     policy = "passed" if not (gates.policy and gates.policy.holds) else "released" if gates.released else "held"
-    verify = f"{code(gates.verified[:200])} passed" if gates.verified else "no verify command is set"
+    verify = f"{_command(gates.verified)} passed" if gates.verified else "no verify command is set"
     count = len(gates.policy.changed) if gates.policy else 0
     commits = f"{gates.candidate.head[:7]} on {gates.candidate.base[:7]}"
     return f"**Checked** {commits}: {count} file{'s' * (count != 1)}; policy {policy}; {verify}."
@@ -40,10 +42,15 @@ def blocked(checked: e.PolicyChecked) -> str:
 
 def unverified(ended: e.CommandEnded) -> str:
     return paragraphs(
-        f"⚠️ Verification failed, so nothing was pushed. {code(ended.command[:200])} {how_it_ended(ended)}.",
+        f"⚠️ Verification failed, so nothing was pushed. {_command(ended.command)} {how_it_ended(ended)}.",
         block(ended.output),
         "Reply to have the agent try again.",
     )
+
+
+def _command(text: str) -> str:
+    """Redacted first, since half of a secret no longer looks like one."""
+    return code(redact(text)[:MAX_COMMAND])
 
 
 def _listed(lines: tuple[str, ...]) -> str:

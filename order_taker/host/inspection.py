@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,14 +30,14 @@ class Change(NamedTuple):
 def inspect(git: Git, candidate: Candidate, known: list[str], tokens: list[str]) -> Patch:
     """`known` are commits that the origin itself named. An agent can move remote-tracking refs."""
     span = [candidate.head, *(f"^{commit}" for commit in known if commit)]
-    commits = git("rev-list", "--stdin", stdin="\n".join(span).encode()).split()
+    commits = git("rev-list", "--topo-order", "--reverse", "--stdin", stdin="\n".join(span).encode()).split()
     changes = list(_changes(git, commits))
     changed = _differing(git, candidate.base, candidate.head)
     # A merge that quietly undoes one side's change shows only in the net difference.
     undone = set(changed).intersection(_differing(git, candidate.onto, candidate.head) if candidate.onto else changed)
     merged = bool(git("rev-list", "--merges", "-1", "--stdin", stdin="\n".join(span).encode()))
     paths = sorted({change.path for change in changes} | (undone if merged else set()))
-    size, secrets, unscanned = _scan(git, changes, tokens)
+    size, secrets, unscanned = _scan(git, list(_with_new_content(changes)), tokens)
     for commit, content in zip(commits, _contents(git, commits), strict=True):
         secrets += [Secret(kind, commit) for kind in set(_secrets(content, tokens).values())]
     for change in changes:
@@ -69,6 +70,16 @@ def _changes(git: Git, commits: list[str]) -> Iterator[Change]:
         is_directory = set(modes) <= {"040000", "000000"}
         if not is_directory or path.rpartition("/")[2].lower() == ".git":
             yield Change(commit, path, blobs[-1], tuple(filter(None, blobs[:-1])))
+
+
+def _with_new_content(changes: list[Change]) -> Iterator[Change]:
+    """Moving a file that the origin has adds no object. The changes come oldest first."""
+    published, new = set[str](), set[str]()
+    for _, group in groupby(changes, key=lambda change: change.commit):
+        together = list(group)
+        published |= {oid for change in together for oid in change.earlier} - new
+        new |= {change.blob for change in together} - published
+        yield from (change for change in together if change.blob not in published)
 
 
 def _scan(git: Git, changes: list[Change], tokens: list[str]) -> tuple[int, list[Secret], list[str]]:

@@ -3,7 +3,7 @@
 import msgspec
 
 from order_taker.context import Context
-from order_taker.core.receipts import receipts
+from order_taker.core.receipts import receipts, redacted
 from order_taker.core.values import Key
 from order_taker.host.files import write_atomically
 
@@ -11,9 +11,8 @@ from order_taker.host.files import write_atomically
 def write_receipts(context: Context, key: Key, repo: str) -> None:
     directory = context.paths.receipts / key.slug
     for receipt in receipts(key, f"{repo}#{key.number}", context.store.entries(key)):
-        if receipt.verify:
-            receipt.verify.command = context.redact(receipt.verify.command)
-        path, content = directory / f"{receipt.head}.json", msgspec.json.format(msgspec.json.encode(receipt))
+        path = directory / f"{receipt.head}.json"
+        content = msgspec.json.format(msgspec.json.encode(redacted(receipt, context.redact)))
         if not path.exists() or path.read_bytes() != content:
             directory.mkdir(parents=True, exist_ok=True)
             write_atomically(path, content, durable=False)

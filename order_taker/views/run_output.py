@@ -1,4 +1,4 @@
-"""Reads what a thread's agent prints as it works, from one run into the next."""
+"""Reads what a thread's agent and its verify command print, from one run into the next."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -33,7 +33,8 @@ class OutputReader:
                 request = run.read_request()
                 self._seen.add(run.path.name)
                 self._current = run, Follower(run, request.agent)
-                yield Line(run.path.name, "starts", f"{request.agent}, {request.stage}, in {request.cwd}")
+                about = (request.agent, request.stage, f"in {request.cwd}")
+                yield Line(run.path.name, "starts", ", ".join(filter(None, about)))
         yield from self._advance(superseded=False)
 
     def _runs(self) -> list[RunDir]:

@@ -1,0 +1,22 @@
+import click
+
+from order_taker.cli.output import json_option, show_json
+from order_taker.errors import Problem
+
+
+@click.command()
+@click.argument("ref")
+@json_option
+def receipt(ref: str, as_json: bool) -> None:
+    """Show what was checked of a thread's latest work."""
+    from order_taker.cli.errand import Errand, show_receipt
+    from order_taker.views.receipt import latest
+
+    errand = Errand()
+    key = errand.desk.find(ref).key
+    if not (found := latest(errand.desk, key, errand.connect)):
+        raise Problem(f"{errand.desk.ref(key)} has no receipt yet. It gets one when its agent has finished a commit.")
+    if as_json:
+        show_json(found)
+    else:
+        show_receipt(found)

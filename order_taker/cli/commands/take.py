@@ -1,0 +1,51 @@
+from typing import Literal, get_args
+
+import click
+
+from order_taker.cli.output import progress, show
+from order_taker.config import Agent
+
+
+@click.command()
+@click.argument("ref")
+@click.option("--verify", metavar="CMD", help="Check the work with this shell command, in place of the repo's.")
+@click.option("--publish", is_flag=True, help="Push the work if it passes, and answer on GitHub.")
+@click.option("--agent", type=click.Choice(get_args(Agent)), help="The agent, for a thread that has no session yet.")
+@click.option(
+    "--delivery",
+    type=click.Choice(["commit", "follow_up"]),
+    help="Commit to another author's pull request, or open a new one onto their branch.",
+)
+@click.option(
+    "--finding",
+    "findings",
+    metavar="ID",
+    multiple=True,
+    help="Only this review thread: its node id, or its first comment's id. May be repeated.",
+)
+def take(
+    ref: str,
+    verify: str | None,
+    publish: bool,
+    agent: Agent | None,
+    delivery: Literal["commit", "follow_up"] | None,
+    findings: tuple[str, ...],
+) -> None:
+    """Work on an issue, or on a pull request's review threads, now.
+
+    Without --publish it is a dry run: nothing is pushed or posted, and `publish` can release the work later.
+    It ends with the receipt, and exits with 1 unless the work passed every gate.
+    """
+    from order_taker.cli.errand import Errand
+    from order_taker.core.events import Taken
+    from order_taker.core.take import Request
+    from order_taker.views import orders, taking
+
+    errand = Errand()
+    name, number = errand.desk.parse(ref)
+    request = Request(Taken(orders.user(), publish, verify, delivery), agent, findings)
+    with progress(f"Reading {name}#{number}"):
+        before, left_out = taking.start(errand.connect(), errand.desk.config.repos[name], number, request)
+    for line in left_out:
+        show(line, err=True, fg="yellow")
+    errand.finish(before, errand.follow(before))

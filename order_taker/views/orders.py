@@ -1,0 +1,94 @@
+"""How a face gives an order: it appends events, then follows the log until the thread is owed nothing."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Generator
+from contextlib import suppress
+
+from order_taker.config import Repo
+from order_taker.context import Context
+from order_taker.core import events as e
+from order_taker.core.commands import Order
+from order_taker.core.rules import decide
+from order_taker.core.thread import Thread
+from order_taker.core.values import Key, Place
+from order_taker.errors import Problem
+from order_taker.host import presence
+from order_taker.router import Outbox, Router
+from order_taker.views.desk import Desk
+from order_taker.views.timeline import Moment, timeline
+
+PAUSE_SECONDS = 0.1
+Rule = Callable[[Thread, Repo, Order], list[e.Event]]
+
+
+def user() -> str:
+    return os.environ.get("USER") or os.environ.get("LOGNAME") or "terminal"
+
+
+def give(desk: Desk, key: Key, rule: Rule, rest: str = "") -> Thread:
+    """Append what one of `core.commands` makes of the order. Returns the thread as it was before."""
+    settings = desk.settings(key)
+    with desk.store.transaction():
+        before = desk.store.thread(key)
+        desk.store.append(key, rule(before, settings, Order(user(), Place(key.number), rest=rest)))
+    presence.wake_daemon(desk.paths)
+    return before
+
+
+def follow(desk: Desk, before: Thread, connect: Callable[[], Context]) -> Generator[list[Moment], None, None]:
+    """What has happened since, several times a second. Whenever no daemon runs, this process does its work."""
+    key, shown, settings = before.key, before.version, desk.settings(before.key)
+    woken = threading.Event()
+    driver: Driver | None = None
+    presence.wake_daemon(desk.paths)
+    try:
+        while True:
+            woken.clear()
+            if driver:
+                driver.step()
+            thread = desk.store.thread(key)
+            entries = desk.store.entries(key)[: thread.version] if thread.version > shown else []
+            yield timeline(entries)[shown:]
+            shown = thread.version
+            if not (decide(thread, settings, desk.store.clock()) or (driver and driver.in_flight)):
+                return
+            if not (driver or presence.daemon_pid(desk.paths)):
+                context = connect()
+                # Another process may be quicker to the lock, and then the work is theirs.
+                with suppress(Problem):
+                    driver = Driver(context, key, woken.set)
+            woken.wait(PAUSE_SECONDS)
+    finally:
+        if driver:
+            driver.close()
+
+
+class Driver:
+    """Stands in for the daemon, on one thread. It polls nothing."""
+
+    def __init__(self, context: Context, key: Key, wake: Callable[[], None]) -> None:
+        # Whoever holds the daemon's lock is sent this signal, which would otherwise end the process.
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(presence.WAKE, lambda *_: None)
+        self._lock = presence.claim(context.paths)
+        self._outbox = Outbox(context)
+        self._router = Router(context, self._outbox, only=key)
+        context.store.on_change = self._router.wake = wake
+        wake()
+
+    @property
+    def in_flight(self) -> bool:
+        return self._router.in_flight
+
+    def step(self) -> None:
+        self._outbox.step()
+        # Last, since it writes the receipts once nothing is owed.
+        self._router.step()
+
+    def close(self) -> None:
+        # After Ctrl-C an action may still be under way, and then the locks go only with the process.
+        if not self.in_flight:
+            self._router.close()
+            os.close(self._lock)

@@ -1,0 +1,81 @@
+"""A thread's latest receipt, as people and scripts are shown it."""
+
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from order_taker.context import Context
+from order_taker.core.receipts import Receipt, receipts, redacted
+from order_taker.core.redaction import redact
+from order_taker.core.values import Key
+from order_taker.errors import Problem
+from order_taker.github.errors import GitHubError
+from order_taker.host.clone import Clone
+from order_taker.host.git import Git, GitError
+from order_taker.views.desk import Desk
+from order_taker.views.text import one_line
+
+PATIENCE_SECONDS = 3
+TAIL_LINES = 15
+REACHED = {
+    "candidate": "not through its checks",
+    "blocked": "blocked by the policy; nothing was pushed",
+    "verify_failed": "failed verification; nothing was pushed",
+    "held": "held; nothing was pushed",
+    "pushed": "pushed",
+    "pull_request": "pull request",
+}
+
+
+def latest(desk: Desk, key: Key, connect: Callable[[], Context]) -> Receipt | None:
+    """It needs neither GitHub nor a credential. With them, it says whether the base has moved by now."""
+    if not (found := receipts(key, desk.ref(key), desk.store.entries(key))):
+        return None
+    receipt = found[-1]
+    try:
+        context = connect()
+    except Problem:
+        return redacted(receipt, redact)
+    if tip := _tip(context, key, receipt.base_branch):
+        receipt.base_moved = tip != receipt.base
+    return redacted(receipt, context.redact)
+
+
+def _tip(context: Context, key: Key, branch: str) -> str:
+    """Empty unless the origin answers quickly."""
+    tips: dict[str, str] = {}
+
+    def ask() -> None:
+        with suppress(GitError, GitHubError, Problem, KeyError):
+            site = context.site(context.store.thread(key), context.watched()[key.repo])
+            tips.update(Clone(Git(site.settings.clone, site.env), site.origin).remote_branches(branch))
+
+    asking = threading.Thread(target=ask, daemon=True)
+    asking.start()
+    asking.join(PATIENCE_SECONDS)
+    return tips.get(branch, "")
+
+
+def rows(receipt: Receipt) -> list[tuple[str, list[str]]]:
+    """Each label with its lines."""
+    policy, verify = receipt.policy, receipt.verify
+    verified = ["not run"]
+    if verify:
+        ended = "timed out" if verify.timed_out else f"exit status {verify.exit_status}"
+        verified = [f"{'passed' if verify.passed else 'failed'}, {ended}", f"$ {one_line(verify.command, 2000)}"]
+        verified += verify.output_tail.splitlines()[-TAIL_LINES:]
+    moved = ", which has since moved" if receipt.base_moved else ""
+    listed: list[tuple[str, Sequence[str | None]]] = [
+        ("Thread", [receipt.thread]),
+        ("Asked by", [receipt.requested_by]),
+        ("Agent", [", ".join(filter(None, (receipt.agent, receipt.model)))]),
+        ("Attempts", [str(receipt.attempts)]),
+        ("Base", [f"{receipt.base} on {receipt.base_branch}{moved}"]),
+        ("Head", [f"{receipt.head} for {receipt.branch}"]),
+        ("Changed", [one_line(path, 2000) for path in receipt.changed_files]),
+        ("Policy", [policy.result, *policy.reasons] if policy else ["not checked"]),
+        ("Verify", verified),
+        ("Released by", [receipt.released_by]),
+        ("Reached", [REACHED[receipt.reached], receipt.pull_request_url]),
+    ]
+    return [(label, lines) for label, given in listed if (lines := list(filter(None, given)))]
