@@ -14,6 +14,14 @@ from order_taker.core.values import RunStatus, Usage
 Json = dict[str, Any]
 
 
+class Screenshot(Struct, frozen=True):
+    """An image in a message: the file that holds it, or else why there is none."""
+
+    address: str
+    path: Path | None = None
+    problem: str = ""
+
+
 class Turn(Struct, frozen=True, kw_only=True):
     prompt: str
     cwd: Path
@@ -23,6 +31,8 @@ class Turn(Struct, frozen=True, kw_only=True):
     read_only: bool = True
     args: list[str] = []
     schema: Json | None = None
+    # The suffix of each is its media subtype.
+    images: list[Path] = []
 
 
 class Step(NamedTuple):

@@ -1,5 +1,6 @@
 """Claude Code."""
 
+import base64
 import json
 import re
 from collections.abc import Iterator
@@ -51,8 +52,10 @@ class Claude(Cli):
         ]
 
     def stdin(self, turn: Turn) -> bytes:
+        blocks = [*map(_image_block, turn.images), {"type": "text", "text": turn.prompt}]
+        content = blocks if turn.images else turn.prompt
         # Without `client_composed`, "/clear" in a comment would run, and "@path" would inline that file.
-        message = {"type": "user", "message": {"role": "user", "content": turn.prompt}, "client_composed": True}
+        message = {"type": "user", "message": {"role": "user", "content": content}, "client_composed": True}
         return json.dumps(message).encode() + b"\n"
 
     def interactive(self, session: str, cwd: Path, args: list[str]) -> list[str]:
@@ -60,6 +63,11 @@ class Claude(Cli):
 
     def stream(self) -> Stream:
         return ClaudeStream()
+
+
+def _image_block(path: Path) -> Json:
+    data = base64.b64encode(path.read_bytes()).decode()
+    return {"type": "image", "source": {"type": "base64", "media_type": f"image/{path.suffix[1:]}", "data": data}}
 
 
 class ClaudeStream(Stream):

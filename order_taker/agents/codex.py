@@ -62,6 +62,8 @@ class Codex(Cli):
             *_skills_off(own, turn.prompt),
             *("-C", str(turn.cwd)),
             *(["resume", turn.session] if turn.session else []),
+            # With a space in place of "=", the option would swallow the "-".
+            *(f"--image={path}" for path in turn.images),
             "-",
         ]
 

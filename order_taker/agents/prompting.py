@@ -7,6 +7,7 @@ from string import Template
 
 from msgspec import Struct
 
+from order_taker.agents.base import Screenshot
 from order_taker.core.thread import Run, Thread
 from order_taker.core.values import Message
 
@@ -24,7 +25,9 @@ class Seed(Struct, frozen=True):
     diff: str = ""
 
 
-def prompt(thread: Thread, run: Run, seed: Seed | None, read_only: bool, briefing: dict[str, str]) -> str:
+def prompt(
+    thread: Thread, run: Run, seed: Seed | None, read_only: bool, briefing: dict[str, str], shots: list[Screenshot]
+) -> str:
     """The stage's instructions go in every prompt, because both programs freeze a system prompt at the first run."""
     quote = Quoter(f"{thread.key.slug}/{run.id}/{run.started}")
     said = [quote.message(message) for message in run.messages if message.kind != "host"]
@@ -37,6 +40,7 @@ def prompt(thread: Thread, run: Run, seed: Seed | None, read_only: bool, briefin
         *(_introduction(thread, seed, quote) if seed else []),
         *(text("instructions", path=path, text=content) for path, content in briefing.items()),
         *([text("new", tag=quote.tag), *said] if said else []),
+        *([_images(shots, quote)] if shots else []),
         *told,
         _instructions(thread, run, read_only),
     ]
@@ -59,6 +63,13 @@ def _introduction(thread: Thread, seed: Seed, quote: "Quoter") -> list[str]:
     if seed.diff:
         parts.append(quote("the pull request's diff", seed.diff, untrusted=True))
     return parts
+
+
+def _images(shots: list[Screenshot], quote: "Quoter") -> str:
+    lines = [
+        f"{shot.address}: " + ("attached" if shot.path else f"could not be fetched: {shot.problem}") for shot in shots
+    ]
+    return text("images", list=quote("images", "\n".join(lines)))
 
 
 def _instructions(thread: Thread, run: Run, read_only: bool) -> str:

@@ -16,6 +16,7 @@ from order_taker.host.git import GitError
 from order_taker.host.project import instructions, read_project
 from order_taker.host.rundir import Request, RunDir
 from order_taker.host.site import Launch, Site
+from order_taker.router.screenshots import fetch_screenshots
 
 # Claude would otherwise stay alive after its result, for as long as a background command runs.
 AGENT_ENV = {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"}
@@ -30,7 +31,8 @@ def prepare_turn(
     cwd = Path(workspace.path) if workspace else site.planning_directory()
     read_only = not workspace and settings.plan_access == "read_only"
     seed = None if thread.session else _seed(context, site, thread, run)
-    text = prompt(thread, run, seed, read_only, _briefing(context, site, thread, run))
+    shots = fetch_screenshots(context, thread, run.messages, seed.history if seed else [], directory.path)
+    text = prompt(thread, run, seed, read_only, _briefing(context, site, thread, run), shots)
     for token in context.client.credentials.secrets():
         text = text.replace(token, REDACTED) if len(token) > len(REDACTED) else text
     turn = Turn(
@@ -41,6 +43,7 @@ def prepare_turn(
         read_only=read_only and not site.confines,
         args=getattr(settings.agent_args, run.agent),
         schema=verdicts.work(with_threads=bool(thread.feedback)) if workspace else None,
+        images=[shot.path for shot in shots if shot.path],
     )
     argv = cli.argv(turn, directory.path)
     launch = Launch(

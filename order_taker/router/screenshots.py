@@ -1,0 +1,119 @@
+"""Fetches the images in a turn's messages, and tells the thread of any that the agent will not see."""
+
+import hashlib
+import html
+import re
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+
+from msgspec import Struct
+
+from order_taker.agents.base import Screenshot
+from order_taker.context import Context
+from order_taker.core import messages
+from order_taker.core.images import image_addresses
+from order_taker.core.speech import remark
+from order_taker.core.thread import Thread
+from order_taker.core.values import Message
+from order_taker.github.credentials import server_url
+from order_taker.github.downloads import Unavailable, download, is_attachment
+from order_taker.github.errors import GitHubError
+from order_taker.host.pictures import Picture, Unreadable, shrink
+
+MAX_IMAGES, MAX_FROM_HISTORY = 20, 10
+MAX_DOWNLOAD = 20 * 2**20
+MAX_SECONDS = 120
+MAX_LISTED, MAX_ADDRESS = 5, 200
+RENDERED = {
+    "issue": "/issues/{number}",
+    "pull": "/issues/{number}",
+    "comment": "/issues/comments/{id}",
+    "inline": "/pulls/comments/{id}",
+    "review": "/pulls/{number}/reviews/{id}",
+}
+SOURCE = re.compile(r'\ssrc="([^"]+)"')
+
+
+class Rendered(Struct):
+    body_html: str | None = None
+
+
+def fetch_screenshots(
+    context: Context, thread: Thread, new: list[Message], history: list[Message], directory: Path
+) -> list[Screenshot]:
+    server, deadline = server_url(context.client.api_url), time.monotonic() + MAX_SECONDS
+    signed = cache(partial(_signed_addresses, context, thread))
+    wanted = _wanted(new, history)
+    shots: list[Screenshot] = []
+    tried = 0
+    for address, message in wanted.items():
+        tried += is_attachment(address, server)
+        try:
+            if tried > MAX_IMAGES:
+                raise Unavailable(f"one run takes {MAX_IMAGES} images at most")
+            if time.monotonic() > deadline:
+                raise Unavailable("the images before it took too long to download")
+            picture = _fetch(address, server, partial(signed, message))
+        except (Unavailable, Unreadable) as error:
+            shots.append(Screenshot(_short(address), problem=str(error)))
+            continue
+        path = directory / f"image-{tried}{picture.suffix}"
+        path.write_bytes(picture.data)
+        shots.append(Screenshot(_short(address), path))
+    if missed := [shot for shot in shots if not shot.path]:
+        # A run that is tried again has the same messages, and must not say this again.
+        about = hashlib.sha256(repr((missed, [one.id for one in wanted.values()])).encode()).hexdigest()
+        context.store.append(thread.key, remark(thread, _notice(missed)), source=f"images:{thread.key.slug}:{about}")
+    return shots
+
+
+def _wanted(new: list[Message], history: list[Message]) -> dict[str, Message]:
+    """The new messages' images go first, so that a cap falls on the history, of which the oldest go."""
+    fresh = _shown_in(new)
+    earlier = [item for item in _shown_in(history).items() if item[0] not in fresh]
+    room = min(MAX_FROM_HISTORY, MAX_IMAGES - len(fresh))
+    return fresh | dict(earlier[-room:] if room > 0 else [])
+
+
+def _shown_in(said: list[Message]) -> dict[str, Message]:
+    people = [message for message in said if message.trusted and message.kind not in ("host", "reply")]
+    return {address: message for message in people for address in image_addresses(message.text)}
+
+
+def _fetch(address: str, server: str, signed: Callable[[], list[str]]) -> Picture:
+    allowed = partial(is_attachment, server=server)
+    try:
+        return shrink(download(address, allowed, MAX_DOWNLOAD))
+    except (Unavailable, Unreadable):
+        # A private attachment answers 404 or a sign-in page. Its signed address holds the same file name.
+        name = address.partition("?")[0].rpartition("/")[2]
+        private = next((one for one in signed() if name in one), "") if name and allowed(address) else ""
+        if private in ("", address):
+            raise
+    return shrink(download(private, allowed, MAX_DOWNLOAD))
+
+
+def _signed_addresses(context: Context, thread: Thread, message: Message) -> list[str]:
+    """They last five minutes, so they are asked for now and never stored."""
+    if message.kind in RENDERED:
+        path = RENDERED[message.kind].format(number=message.place.number, id=message.id.partition(":")[2])
+        with suppress(GitHubError):
+            url = f"/repos/{context.name(thread.key.repo)}{path}"
+            rendered = context.client.get(url, accept="application/vnd.github.full+json").read(Rendered)
+            return [html.unescape(source) for source in SOURCE.findall(rendered.body_html or "")]
+    return []
+
+
+def _short(address: str) -> str:
+    return address.partition("?")[0][:MAX_ADDRESS]
+
+
+def _notice(missed: list[Screenshot]) -> str:
+    lines = [f"- {messages.code(shot.address)}: {shot.problem}" for shot in missed[:MAX_LISTED]]
+    lines += [f"- and {len(missed) - MAX_LISTED} more"] * (len(missed) > MAX_LISTED)
+    what, it = ("an image", "it") if len(missed) == 1 else (f"{len(missed)} images", "them")
+    closing = f"The agent carries on without {it}. To show {it}, attach {it} to a new comment."
+    return messages.paragraphs(f"I could not fetch {what}:", "\n".join(lines), closing)
