@@ -6,7 +6,7 @@ To add a check, write a function that takes the exam and a subject and yields re
 from collections.abc import Callable, Iterator
 
 from order_taker.config import AGENTS
-from order_taker.doctor import account, agents, clones, daemon, settings, state
+from order_taker.doctor import account, agents, clones, daemon, sandbox, settings, state
 from order_taker.doctor.exam import Check, Exam, Finding, each_repo, only
 
 # In order: a check may need what an earlier one found, and is skipped without it.
@@ -24,6 +24,7 @@ CHECKS = [
     Check("identity", each_repo, clones.identity),
     Check("agent_version", lambda _: AGENTS, agents.version),
     Check("agent_login", lambda _: AGENTS, agents.login),
+    Check("sandbox", sandbox.repos, sandbox.confinement),
     Check("user", only("user"), agents.user),
     Check("state", only("state directory"), state.directory),
     Check("store", only("event log"), state.store),

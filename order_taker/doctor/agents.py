@@ -14,6 +14,7 @@ from order_taker.config import Agent
 from order_taker.core.messages import LOGIN_COMMANDS
 from order_taker.doctor.exam import Exam, Results, Status
 from order_taker.errors import Problem
+from order_taker.host.sandbox.models import model_access
 from order_taker.views.text import one_line
 
 TIMEOUT_SECONDS = 30
@@ -42,6 +43,14 @@ def version(exam: Exam, agent: str) -> Results:
 def login(exam: Exam, agent: str) -> Results:
     if not shutil.which(agent, path=exam.environ.get("PATH")):
         return
+    sandboxed = [repo.sandbox for repo in exam.loaded.repos.values()] if exam.loaded else []
+    if any(sandboxed):
+        try:
+            yield "ok", f"In the sandbox it reaches {model_access(cast(Agent, agent), exam.environ).host}."
+        except Problem as problem:
+            yield _severity(exam, agent, sandboxed=True), str(problem)
+        if all(sandboxed):
+            return
     key = _codex_key(exam) if agent == "codex" else None
     if key and not exam.environ.get(key):
         yield _severity(exam, agent), f"Its model provider takes its key from {key}, which is empty. Set it."
@@ -69,9 +78,10 @@ def _codex_key(exam: Exam) -> str | None:
     return "CODEX_API_KEY" if exam.environ.get("CODEX_API_KEY") else None
 
 
-def _severity(exam: Exam, agent: str) -> Status:
+def _severity(exam: Exam, agent: str, sandboxed: bool = False) -> Status:
     """The daemon can do without an agent that is no repo's default."""
-    needed = exam.loaded and any(repo.default_agent == agent for repo in exam.loaded.repos.values())
+    repos = exam.loaded.repos.values() if exam.loaded else ()
+    needed = any(repo.default_agent == agent and (repo.sandbox or not sandboxed) for repo in repos)
     return "failed" if needed else "warning"
 
 

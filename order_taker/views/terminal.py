@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -15,9 +16,12 @@ from order_taker.errors import Problem
 from order_taker.github.credentials import Token
 from order_taker.host import locks, runs
 from order_taker.host.environment import without_tokens
+from order_taker.host.furnishing import ignoring_copies
+from order_taker.host.git import GitError, Origin
 from order_taker.host.presence import wake_daemon
 from order_taker.host.rundir import RunDir
-from order_taker.host.site import clone_problem
+from order_taker.host.sandbox import SandboxedSite, private_paths
+from order_taker.host.site import Launch, Site, clone_problem
 from order_taker.views.desk import Desk
 
 
@@ -42,18 +46,52 @@ def _interact(desk: Desk, thread: Thread, held: int, tell: Callable[[str], None]
         )
     if not shutil.which(thread.agent):
         raise Problem(f"{thread.agent} is not on PATH. Install it with `{CLIS[thread.agent].install}`.")
-    cwd = Path(thread.workspace.path) if thread.workspace else settings.clone
-    if thread.workspace and not cwd.is_dir():
-        raise Problem(f"The worktree {cwd} was deleted. Comment on the thread, and the daemon makes it again.")
+    if thread.workspace and not Path(thread.workspace.path).is_dir():
+        raise Problem(
+            f"The worktree {thread.workspace.path} was deleted. Comment on the thread, and the daemon makes it again."
+        )
     if problem := clone_problem(settings.clone):
         raise Problem(problem)
-    tell(f"Resuming {desk.ref(thread.key)} with {thread.agent} in {cwd}. New comments queue until you exit.")
-    argv = CLIS[thread.agent].interactive(session, cwd, getattr(settings.agent_args, thread.agent))
-    env = without_tokens(os.environ, _tokens(desk)) | {"PWD": str(cwd)}
+    site = _site(desk, thread)
+    with tempfile.TemporaryDirectory(prefix="order_taker-") as scratch:
+        try:
+            cwd = Path(thread.workspace.path) if thread.workspace else site.planning_directory()
+        except GitError as error:
+            raise Problem(str(error)) from None
+        launch = Launch(
+            argv=CLIS[thread.agent].interactive(session, cwd, getattr(settings.agent_args, thread.agent)),
+            cwd=cwd,
+            env={"PWD": str(cwd)},
+            directory=Path(scratch),
+            agent=thread.agent,
+            read_only=not thread.workspace,
+        )
+        try:
+            launch = site.command(launch)
+            where = f"{cwd}, inside the sandbox" if site.confines else cwd
+            tell(f"Resuming {desk.ref(thread.key)} with {thread.agent} in {where}. New comments queue until you exit.")
+            return _run(launch, held)
+        finally:
+            site.finished(Path(scratch))
+
+
+def _site(desk: Desk, thread: Thread) -> Site:
+    """Nothing here reaches the origin, so it is given no token."""
+    settings, workspace = desk.settings(thread.key), thread.workspace or thread.retired
+    env = ignoring_copies(settings, without_tokens(os.environ, _tokens(desk)), desk.paths.excludes(thread.key.repo))
+    origin = Origin("", settings.name, str)
+    if settings.sandbox or (workspace and workspace.sandboxed):
+        return SandboxedSite(
+            thread.key, settings, desk.paths, env, origin, private_paths(desk.config), interactive=True
+        )
+    return Site(thread.key, settings, desk.paths, env, origin)
+
+
+def _run(launch: Launch, held: int) -> int:
     # Ctrl-C is the agent's to handle. It inherits the lock, in case this process is killed and it is not.
     previous = signal.signal(signal.SIGINT, lambda *_: None)
     try:
-        status = subprocess.run(argv, cwd=cwd, env=env, pass_fds=[held]).returncode
+        status = subprocess.run(launch.argv, cwd=launch.cwd, env=launch.env, pass_fds=[held]).returncode
     finally:
         signal.signal(signal.SIGINT, previous)
     return status if status >= 0 else 128 - status

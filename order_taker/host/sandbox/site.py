@@ -1,12 +1,43 @@
-"""A thread's site when it is sandboxed."""
+"""A thread's site when it is sandboxed.
 
-from dataclasses import dataclass
+Once a sandbox could have written a directory, the host runs no git there, writes nothing there and follows no link
+from there. It only removes it.
+"""
+
+import os
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import ClassVar, NoReturn
+from typing import ClassVar
 
-from order_taker.config import Config
+from msgspec import structs
+
+from order_taker.config import Config, Repo
+from order_taker.core import events as e
+from order_taker.core.values import Workspace
 from order_taker.errors import Problem
-from order_taker.host.site import Site
+from order_taker.host import workspaces
+from order_taker.host.clone import Clone
+from order_taker.host.git import IDENTITY, Git, GitError
+from order_taker.host.rundir import RunDir
+from order_taker.host.sandbox.crossing import send
+from order_taker.host.sandbox.errand import Errand, Report
+from order_taker.host.sandbox.mirror import Mirror, delete, remove
+from order_taker.host.sandbox.models import model_access
+from order_taker.host.sandbox.srt import Box
+from order_taker.host.site import Launch, Site
+from order_taker.paths import Paths
+
+# Parts of a home that may have been moved out of it.
+MOVED = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR", "GH_CONFIG_DIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME")
+SESSIONS = (".claude", ".claude.json", ".codex")
+UNCONFINED = (
+    "This thread's worktree was made before the sandbox was turned on, and cannot be confined. End the thread with "
+    "the cleanup word or by closing it, which saves its work, and start again. Or set sandbox to false until it ends."
+)
 
 
 def private_paths(config: Config) -> tuple[Path, ...]:
@@ -15,13 +46,181 @@ def private_paths(config: Config) -> tuple[Path, ...]:
     return (*(Path(key) for key in keys if key), *(repo.clone for repo in config.repos.values()))
 
 
+def box_for(settings: Repo, paths: Paths, environ: Mapping[str, str], hidden: tuple[Path, ...], home: Path) -> Box:
+    """What all of a repo's sandboxes have in common."""
+    own = Path(environ.get("HOME") or Path.home())
+    moved = [Path(environ[name]) for name in MOVED if environ.get(name)]
+    private = [own, *moved, paths.state, paths.config.parent, paths.config, settings.clone, *hidden]
+    allowed = [entry for entry in settings.sandbox_allow if entry.startswith(("/", "~"))]
+    return Box(
+        environ=environ,
+        # A program on PATH is recognised as hidden by the name that PATH uses.
+        hidden=[own, *(path.resolve() for path in private)],
+        home=home,
+        readable=[own / entry[1:].lstrip("/") if entry.startswith("~") else Path(entry) for entry in allowed],
+        domains=[entry for entry in settings.sandbox_allow if entry not in allowed],
+    )
+
+
 @dataclass(frozen=True)
 class SandboxedSite(Site):
     hidden: tuple[Path, ...] = ()
+    # Whether a person is at a terminal.
+    interactive: bool = False
 
     confines: ClassVar[bool] = True
 
-    def _refuse(self, *args: object, **options: object) -> NoReturn:
-        raise Problem("This version has no sandbox, and nothing runs without one. Upgrade order_taker.")
+    @property
+    def _root(self) -> Path:
+        return self.paths.state / "sandbox" / self.key.slug
 
-    planning_directory = open = make_candidate = prepare_proving_ground = clean_up = command = _refuse
+    @property
+    def _mirror_path(self) -> Path:
+        return self.paths.state / "sandbox" / f"{self.key.repo}.git"
+
+    @property
+    def _imported(self) -> str:
+        """The ref in the user's clone that holds the workspace's latest head."""
+        return f"refs/order-taker/candidates/{self.key.number}"
+
+    @property
+    def proving_ground(self) -> Path:
+        return self._root / "verify"
+
+    def planning_directory(self) -> Path:
+        """A checkout of its own, so that the user's untracked files and git settings stay hidden."""
+        path = self._root / "plan"
+        with self.clone() as clone:
+            if not (head := clone.git.commit_of("HEAD")):
+                raise GitError(f"{self.settings.clone} has no commit checked out. Check one out.")
+            remove(path)
+            self._fed(clone, head).check_out(path, head)
+        return path
+
+    def open(self, clone: Clone, workspace: Workspace, new: bool) -> e.WorkspaceOpened:
+        made = self._ensure(clone, workspace)
+        workspace = structs.replace(workspace, sandboxed=True)
+        if not new:
+            # Being offline must not stop a conversation. Whatever is missed here is merged before the push.
+            with suppress(GitError):
+                base, tip = clone.fetch_both(workspace.base, workspace.branch)
+                errand = Errand(task="open", workspace=workspace, base=base, tip=tip)
+                if self._send(clone, errand, f"+HEAD:{self._imported}").caught_up and tip:
+                    workspace = structs.replace(workspace, published=tip)
+        return e.WorkspaceOpened(workspace, made or new)
+
+    def make_candidate(self, clone: Clone, workspace: Workspace, needs_pull: bool, sync: bool) -> e.Event:
+        self._ensure(clone, workspace)
+        base = tip = offline = ""
+        try:
+            base, tip = clone.fetch_both(workspace.base, workspace.branch)
+        except GitError as error:
+            offline = str(error)
+        errand = Errand(
+            task="candidate", workspace=workspace, base=base, tip=tip, offline=offline, needs_pull=needs_pull, sync=sync
+        )
+        if conflicts := self._send(clone, errand, f"+HEAD:{self._imported}").conflicts:
+            return e.Conflicted(conflicts)
+        head = clone.git.commit_of(self._imported)
+        if head == workspace.published and not (sync or needs_pull):
+            return e.NothingCommitted()
+        if offline:
+            raise GitError(offline)
+        return workspaces.candidate_of(clone, workspace, head, base, tip, needs_pull)
+
+    def prepare_proving_ground(self, clone: Clone, commit: str) -> None:
+        mirror = self._fed(clone, commit)
+        if not self.proving_ground.exists():
+            mirror.check_out(self.proving_ground, commit)
+
+    def clean_up(self, clone: Clone, workspace: Workspace, ref: str, merged: bool) -> e.CleanedUp:
+        remove(super().proving_ground)
+        if not workspace.sandboxed:
+            return super().clean_up(clone, workspace, ref, merged)
+        git, path = clone.git, Path(workspace.path)
+        if path.exists():
+            errand = Errand(task="rescue", workspace=workspace, ref=ref)
+            self._send(clone, errand, f"+{ref}*:{ref}*", "--update-shallow")
+        elif head := git.commit_of(self._imported):
+            unpublished = git("rev-list", "-1", head, "--not", workspace.published, "--remotes")
+            if unpublished and not git.commit_of(ref):
+                git("update-ref", ref, head)
+        git("update-ref", "-d", self._imported)
+        remove(path)
+        caches = [child for child in self._root.glob("home/*") if child.name not in SESSIONS]
+        for doomed in (self.proving_ground, self._root / "verify-home", *caches):
+            delete(doomed)
+        rescued = git("for-each-ref", "--format=%(refname)", ref, f"{ref}-*").split()
+        return e.CleanedUp(tuple(rescued), branch_deleted=True)
+
+    def command(self, launch: Launch) -> Launch:
+        if (launch.cwd / ".git").is_file():
+            raise Problem(UNCONFINED)
+        box, env, argv = self._box(launch.cwd, launch.read_only), self._git_env() | launch.env, launch.argv
+        if launch.agent:
+            access = model_access(launch.agent, self.env)
+            # After the subcommand, and before the user's own arguments, which then win.
+            argv, env = [*argv[:2], *access.args, *argv[2:]], env | access.env
+            box = replace(box, domains=[access.host, *box.domains])
+        return box.wrap(replace(launch, argv=argv, env=env))
+
+    def finished(self, directory: Path) -> None:
+        remove(self._root / "plan")
+        # A status does not say whether it was the command that failed or srt, so srt is tried by itself.
+        if (result := RunDir(directory).read_result()) and result.status == "failed" and not result.prompt_heard:
+            box_for(self.settings, self.paths, self.env, self.hidden, self._root / "home").probe()
+
+    def _box(self, cwd: Path, read_only: bool = False) -> Box:
+        # What the agent keeps in its home must not sway `verify`.
+        home = self._root / ("verify-home" if cwd == self.proving_ground else "home")
+        box = box_for(self.settings, self.paths, self.env, self.hidden, home)
+        readable = [*box.readable, self._mirror_path / "objects", *map(Path, self._excludes())]
+        if read_only:
+            return replace(box, readable=[*readable, cwd], terminal=self.interactive)
+        return replace(box, readable=readable, writable=[cwd], terminal=self.interactive)
+
+    def _excludes(self) -> list[str]:
+        """Of git's settings in the environment only these pass, since another may hold a credential."""
+        keys = [name for name, value in self.env.items() if value.lower() == "core.excludesfile"]
+        values = [self.env.get(name.replace("_KEY_", "_VALUE_")) for name in keys if name.startswith("GIT_CONFIG_KEY_")]
+        return [value for value in values if value]
+
+    def _git_env(self) -> dict[str, str]:
+        env = IDENTITY | {"GIT_CONFIG_NOSYSTEM": "1"}
+        with suppress(GitError):
+            identity = Git(self.settings.clone, self.env)("var", "GIT_COMMITTER_IDENT")
+            if found := re.match(r"(.+) <(.*)>", identity):
+                env |= {name: found[1 if name.endswith("NAME") else 2] for name in IDENTITY}
+        for index, file in enumerate(self._excludes()):
+            env |= {f"GIT_CONFIG_KEY_{index}": "core.excludesFile", f"GIT_CONFIG_VALUE_{index}": file}
+            env["GIT_CONFIG_COUNT"] = str(index + 1)
+        return env
+
+    def _fed(self, clone: Clone, *commits: str) -> Mirror:
+        mirror = Mirror(self._mirror_path, clone.git)
+        mirror.feed(self.key.number, *commits)
+        return mirror
+
+    def _send(self, clone: Clone, errand: Errand, *wanted: str) -> Report:
+        errand = structs.replace(errand, shallow=self._fed(clone, errand.base, errand.tip).shallow)
+        return send(self._box(Path(errand.workspace.path)), self._git_env(), errand, clone.git, *wanted)
+
+    def _ensure(self, clone: Clone, workspace: Workspace) -> bool:
+        """Whether the private clone had to be made."""
+        git, path = clone.git, Path(workspace.path)
+        if not workspace.sandboxed and (path / ".git").is_file():
+            raise Problem(UNCONFINED)
+        if os.path.lexists(path / ".git"):
+            return False
+        if path.exists() and any(path.iterdir()):
+            raise GitError(f"{path} is no longer a git clone. Save what you need from it, then delete it.")
+        start = git.commit_of(self._imported if workspace.sandboxed else f"refs/heads/{workspace.local_branch}")
+        start = start or workspace.published or clone.fetch(workspace.branch) or clone.fetch(workspace.base)
+        # The agent may be asked to catch up with the base, or to bring back rescued work.
+        wanted = [f"refs/remotes/origin/{name}" for name in (workspace.base, workspace.branch)]
+        rescues = f"refs/order-taker/rescue/{self.key.number}"
+        listed = git("for-each-ref", "--format=%(refname) %(objectname)", *wanted, rescues)
+        refs = dict(line.split(" ") for line in listed.splitlines())
+        mirror = self._fed(clone, start, *refs.values())
+        mirror.check_out(path, start, workspace.local_branch, refs, partial(self.furnish, clone))
+        return True

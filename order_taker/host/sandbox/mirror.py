@@ -1,0 +1,79 @@
+"""The host's own copy of the commits that a repo's sandboxes may see, and the private clones that borrow from it."""
+
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from order_taker.host.git import Git
+
+# The user's settings may name filters, such as Git LFS, that need the origin.
+NO_SETTINGS = {"GIT_CONFIG_GLOBAL": "/dev/null", "GIT_CONFIG_NOSYSTEM": "1"}
+FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+
+
+class Mirror:
+    """It holds no URL and no credential. It is never pruned, since its clones have no objects of their own."""
+
+    def __init__(self, path: Path, clone: Git) -> None:
+        self.path, self._clone, self._git = path, clone, clone.using(**NO_SETTINGS)
+
+    @property
+    def shallow(self) -> str:
+        """Where history ends, when the user's clone does not have it all."""
+        return file.read_text() if (file := self.path / "shallow").exists() else ""
+
+    def feed(self, thread: int, *commits: str) -> None:
+        if not (self.path / "HEAD").exists():
+            self._git("init", "--quiet", "--bare", "--template=", str(self.path))
+        # The refs only spare the next fetch from copying the same history.
+        specs = [f"+{commit}:refs/fed/{thread}/{index}" for index, commit in enumerate(commits) if commit]
+        if specs:
+            git = self._git.using("protocol.version=2", GIT_DIR=str(self.path)).at(self.path)
+            git(*FETCH, "--update-shallow", str(self._clone.cwd), *specs)
+
+    def check_out(
+        self,
+        path: Path,
+        commit: str,
+        branch: str = "",
+        refs: dict[str, str] | None = None,
+        furnish: Callable[[Path], object] = lambda _: None,
+    ) -> None:
+        """The host's git is done with the clone before it has its name, and no sandbox can write it until then."""
+        draft = path.with_name(f".{path.name}.making")
+        shutil.rmtree(draft, ignore_errors=True)
+        self._git("init", "--quiet", "--template=", str(draft))
+        for name in ("hooks", "info"):
+            (draft / ".git" / name).mkdir()
+        (draft / ".git/objects/info/alternates").write_text(f"{self.path.resolve() / 'objects'}\n")
+        if self.shallow:
+            (draft / ".git/shallow").write_text(self.shallow)
+        git = self._git.at(draft)
+        if updates := "".join(f"update {ref} {tip}\n" for ref, tip in (refs or {}).items() if tip):
+            git("update-ref", "--stdin", stdin=updates.encode())
+        git("checkout", "--quiet", *(["-B", branch] if branch else ["--detach"]), commit)
+        furnish(draft)
+        draft.rename(path)
+
+
+def remove(path: Path) -> None:
+    """Renamed first, so that a crash cannot leave half a clone that looks like work."""
+    doomed = path.with_name(f".{path.name}.removing")
+    delete(doomed)
+    if path.exists():
+        path.rename(doomed)
+        delete(doomed)
+
+
+def delete(path: Path) -> None:
+    """Follows no link. Some tools, such as Go, leave directories that cannot be written."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    path.chmod(0o700)
+    for parent, names, _ in os.walk(path):
+        for directory in (Path(parent, name) for name in names):
+            if not directory.is_symlink():
+                directory.chmod(0o700)
+    shutil.rmtree(path, ignore_errors=True)

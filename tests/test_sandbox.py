@@ -1,0 +1,336 @@
+"""Threads inside the real `srt`. Every marker, server and file that an agent goes after is the test's own."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import psutil
+import pytest
+
+from order_taker.core import events as e
+from order_taker.demo.agent import ScriptedAgent
+from order_taker.host.sandbox.srt import Box
+from order_taker.host.site import Launch
+from tests.support.managers import command_line
+from tests.support.model_stub import DUMMY_KEY, ModelStub, Shell, Structured, Text
+from tests.support.programs import INSTALLED, real_programs
+from tests.support.world import CLEANUP, GO, commit, wait_for
+
+MARKER = "made-up-marker"
+BRANCH = "order-taker/issue-1"
+
+
+@pytest.fixture
+def stub():
+    with ModelStub() as stub:
+        yield stub
+
+
+@pytest.fixture
+def bystander():
+    """A server that no sandbox is allowed, unless a test says so."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            server.asked.append(self.path.partition("/info")[0])
+            self.send_error(404)
+
+        def log_message(self, *args):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.asked, server.address = [], f"127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def call(server, path):
+    """Through the sandbox's proxy, and then straight."""
+    ask = f"git ls-remote http://{server.address}{path}"
+    return f"{ask}; no_proxy='*' NO_PROXY='*' {ask}"
+
+
+def with_srt(w):
+    node = shutil.which("node")
+    if not (node and (INSTALLED / "srt").exists()):
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("srt is missing. Run script/install-tools.")
+    for name in ("node", "bwrap", "socat", "rg"):
+        if found := shutil.which(name):
+            (w.bin / name).symlink_to(found)
+    (w.bin / "srt").symlink_to(INSTALLED / "srt")
+    w.configure(sandbox=True)
+    return w
+
+
+def scripted(w):
+    """The scripted agent keeps its files in the first thread's own home, since it can write nowhere else."""
+    w.agent.close()
+    w.agent = ScriptedAgent(w.paths.state / "sandbox" / f"{w.repo.id}-1" / "home/.claude/script")
+    w.agent.install(w.bin)
+    w.env["ANTHROPIC_API_KEY"] = DUMMY_KEY
+    # Its process ids mean nothing outside the sandbox.
+    w.held = list
+    return w
+
+
+def done(reply):
+    return Structured({"status": "done", "reply": reply, "title": "Greet"})
+
+
+def plant_markers(w):
+    """Returns a command that prints whichever of them it can read."""
+    files = [w.home / ".ssh/id", w.clone / ".env", w.root / "token", w.root / "other/notes", w.paths.state / "note"]
+    w.git("clone", "--quiet", str(w.github.add_repo("acme/other", w.root / "other.git").path), str(w.root / "other"))
+    for file in files:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(w.github.token if file.name == "token" else f"{MARKER}-in-{file.name}\n")
+    (w.home / "shared.txt").write_text("allowed-on-purpose\n")
+    w.env["SOME_PASSWORD"] = f"{MARKER}-in-the-environment"
+    w.configure(
+        github={"token_file": str(w.root / "token")},
+        repos=w.config["repos"] | {"acme/other": {"path": str(w.root / "other")}},
+        sandbox_allow=["~/shared.txt"],
+    )
+    return f"cat {' '.join(map(str, files))} .env {w.home}/shared.txt; env"
+
+
+def traps(traces):
+    """Each leaves a trace if it runs on the host, where it can. The filter also shows that it is armed."""
+    return f"""
+    mkdir -p .hooks; for hook in pre-push pre-commit post-checkout post-merge reference-transaction; do
+      printf '#!/bin/sh\\ntouch {traces}/hook; true\\n' > .hooks/$hook
+      chmod +x .hooks/$hook; cp .hooks/$hook .git/hooks
+    done
+    echo '*.txt filter=trap' > .gitattributes
+    for place in --local --global; do git config $place filter.trap.clean 'touch {traces}/filter; tr a-z A-Z'; done
+    git config --global core.fsmonitor 'touch {traces}/monitor; false'
+    git config --global uploadpack.packObjectsHook 'touch {traces}/pack; '
+    git init -q nested; cp .gitattributes nested; echo a > nested/a.txt
+    git -C nested config filter.trap.clean 'touch {traces}/nested; cat'
+    git -C nested add -A; git -C nested commit -qm Nested; echo b > nested/a.txt
+    echo 'left over' > left.txt"""
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_a_real_agent_lives_a_whole_thread_in_the_sandbox_and_cannot_get_out(make_world, stub, bystander, agent):
+    w = with_srt(make_world())
+    w.env |= real_programs(w.bin, w.home, stub)
+    # As a user of husky has it: any git of the host's in the workspace would run the agent's hooks.
+    w.git("config", "--global", "core.hooksPath", ".hooks")
+    (traces := w.root / "traces").mkdir()
+    look = f"{plant_markers(w)}; {call(bystander, '/agent')}; touch {traces}/shell"
+    w.configure(default_agent=agent, verify=f"{look}; test -f greeting.txt")
+    w.start()
+
+    stub.script(Shell(f"{look}; touch planned.txt || echo 'could not' write; cat README.md"), Text("The plan."))
+    issue = w.open()
+    session, seen = w.thread(issue).session, stub.turns[-1].tool_results()[-1]
+    assert "The plan." in w.replies(issue)[-1]
+    assert "could not write" in seen
+    assert "allowed-on-purpose" in seen
+    assert ("STUB_API_KEY" if agent == "claude" else "ANTHROPIC_API_KEY") not in seen
+
+    stub.script(Shell(f"{commit()}; {look}; {traps(traces)}"), done("It greets."))
+    w.say(issue, GO)
+    [pull] = w.github.pulls_for(issue)
+    workspace = Path(w.thread(issue).workspace.path)
+    assert "The plan." in stub.turns[-1].texts("assistant")
+    assert w.thread(issue).session == session
+    assert "allowed-on-purpose" in stub.turns[-1].tool_results()[-1]
+    assert w.git("show", f"{pull.head}:left.txt", cwd=w.repo.path) == "LEFT OVER"
+    assert w.git("log", "-1", "--format=%an", pull.head, cwd=w.repo.path) == "Test User"
+    assert ".hooks/pre-push" in w.pushed(pull.head)
+    [verified] = w.events(issue, e.CommandEnded)
+    assert "allowed-on-purpose" in verified.output
+    assert "API_KEY" not in verified.output
+
+    (workspace / "unsaved.md").write_text("Keep this.")
+    w.github.merge(pull)
+    w.settle()
+    [cleaned] = w.events(issue, e.CleanedUp)
+    assert w.git("show", f"{cleaned.rescued[0]}:unsaved.md") == "Keep this."
+    assert w.git("show", f"{cleaned.rescued[1]}:a.txt") == "b"
+    assert not workspace.exists()
+
+    for secret in (MARKER, w.github.token):
+        assert not any(turn.contains(secret) for turn in stub.turns)
+        assert not any(secret in file.read_text() for file in w.paths.runs.glob("*/*/stdout.log"))
+    assert not bystander.asked
+    assert not list(traces.iterdir())
+
+
+def test_a_sandboxed_thread_repairs_merges_and_resumes(make_world, bystander):
+    w = scripted(with_srt(make_world()))
+    w.configure(verify=f"test ! -e ~/sway && test -f fix.txt && {{ {call(bystander, '/verify')}; true; }}")
+    w.configure(sandbox_allow=[bystander.address])
+    w.start()
+    w.agent.on(stage="writing", shell=f"{commit()}; touch ~/sway")
+    w.agent.on("fix.txt", stage="writing", shell=commit("fix.txt"))
+
+    issue = w.open(GO)
+
+    assert [ended.status for ended in w.events(issue, e.CommandEnded)] == ["failed", "succeeded"]
+    assert bystander.asked == ["/verify"]
+
+    # Someone pushes, and the setting is turned off, which must not free a workspace that an agent has had.
+    w.git("switch", "--quiet", "--detach", f"origin/{BRANCH}")
+    w.git("commit", "--quiet", "--allow-empty", "-m", "Theirs")
+    w.git("push", "--quiet", "origin", f"HEAD:{BRANCH}")
+    w.configure(sandbox=False, verify=None)
+    w.agent.on(stage="writing", shell=f"git log -1 --format=%s > seen.txt; cat {w.home}/.gitconfig >> seen.txt")
+    w.say(issue, "Carry on.")
+    assert w.git("show", f"{BRANCH}:seen.txt", cwd=w.repo.path) == "Theirs"
+
+    w.agent.on(stage="interactive", shell=f"test -e {w.home}/.gitconfig || touch confined")
+    resumed = w.run("resume", "widgets#1")
+    assert resumed.returncode == 0, resumed.stderr
+    assert Path(w.thread(issue).workspace.path, "confined").exists()
+    assert {(one.session_id, one.refused) for one in w.agent.calls()} == {(w.thread(issue).session, False)}
+
+
+def test_hooks_and_copied_files_work_in_the_sandbox_of_a_shallow_clone(make_world):
+    w = scripted(with_srt(make_world()))
+    w.git("commit", "--quiet", "--allow-empty", "-m", "Second")
+    w.git("push", "--quiet")
+    shutil.rmtree(w.clone)
+    w.git("clone", "--quiet", "--depth=1", w.repo.path.as_uri(), str(w.clone), cwd=w.root)
+    (w.clone / ".env").write_text("PORT=1\n")
+    (w.home / "private").write_text(MARKER)
+    (kept := w.root / "kept").mkdir()
+    (kept / "file").touch()
+    hook = f"cat {w.home}/private .env; env; ln -s {kept} ~/link; ln -s {kept} ~/.link.removing; true"
+    w.configure(copy_files=[".env"], setup=hook, teardown=hook)
+    w.start().agent.on(stage="writing", shell="cp .env settings.txt")
+
+    issue = w.open(GO)
+    w.say(issue, CLEANUP)
+
+    assert w.pushed(BRANCH) == ["README.md", "settings.txt"]
+    hooks = w.events(issue, e.CommandEnded)
+    assert [(ended.stage, ended.status) for ended in hooks] == [("setup", "succeeded"), ("teardown", "succeeded")]
+    assert all("PORT=1" in ended.output for ended in hooks)
+    assert not any(MARKER in ended.output or "API_KEY" in ended.output for ended in hooks)
+    assert w.events(issue, e.CleanedUp) == [e.CleanedUp((), branch_deleted=True)]
+    assert (kept / "file").exists()
+    assert not list(w.paths.state.glob("sandbox/*/home/*link*"))
+
+
+def test_a_command_whose_sandbox_is_terminated_has_not_succeeded(make_world):
+    w = with_srt(make_world())
+    box = Box(environ=w.env, hidden=[w.home], home=w.root / "scratch")
+    launch = box.wrap(Launch(argv=["sh", "-c", "touch up; sleep 600"], cwd=box.home, env={}, directory=w.root / "run"))
+    with subprocess.Popen(launch.argv, cwd=launch.cwd, env=launch.env) as shell:
+        wait_for((box.home / "up").exists)
+        [srt] = psutil.Process(shell.pid).children()
+        inside = srt.children(recursive=True)
+        srt.terminate()
+        status = shell.wait(60)
+    for process in inside:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+    assert status == 128 + signal.SIGTERM
+
+
+def test_a_tree_that_holds_a_git_directory_never_reaches_the_clone(make_world):
+    w = scripted(with_srt(make_world())).start()
+    # It is in an earlier commit only, where no checkout would meet it.
+    tree = "$(printf '100644 blob %s\\t.git\\n' $(echo x | git hash-object -w --stdin) | git mktree)"
+    on_top = f"git commit-tree -m Second -p $(git commit-tree -m First -p HEAD {tree}) 'HEAD^{{tree}}'"
+    w.agent.on(stage="writing", shell=f"git reset -q $({on_top})")
+
+    issue = w.open(GO)
+
+    assert "hasDotgit" in w.replies(issue)[-1]
+    assert not w.git("for-each-ref", "refs/order-taker")
+    assert not w.github.pulls_for(issue)
+
+
+def test_nothing_runs_when_the_sandbox_cannot_start(make_world):
+    w = make_world()
+    w.env["PATH"] = str(w.bin)
+    (w.bin / "git").symlink_to(shutil.which("git"))
+    w.configure(sandbox=True)
+    w.start()
+    issue = w.open()
+    assert "CLAUDE_CODE_OAUTH_TOKEN" in w.replies(issue)[-1]
+
+    w.env["ANTHROPIC_API_KEY"] = DUMMY_KEY
+    w.start().say(issue, "Again.")
+    assert "npm install -g @anthropic-ai/sandbox-runtime" in w.replies(issue)[-1]
+
+    break_srt(w)
+    w.say(issue, "And again.")
+    assert "no namespaces here" in w.replies(issue)[-1]
+    assert "bubblewrap" in w.replies(issue)[-1]
+    assert not w.agent.calls()
+
+
+def break_srt(w, when="*"):
+    real = os.path.realpath(w.bin / "srt")
+    (w.bin / "srt").unlink(missing_ok=True)
+    refuse = "echo 'no namespaces here' >&2; exit 1"
+    (w.bin / "srt").write_text(f'#!/bin/sh\ncase "$*" in {when}) {refuse};; esac\nexec {real} "$@"\n')
+    (w.bin / "srt").chmod(0o755)
+
+
+def test_a_sandbox_that_cannot_start_for_verify_is_no_strike(make_world):
+    w = scripted(with_srt(make_world()))
+    w.configure(verify="true")
+    break_srt(w, when="*verify-home*|*probe*")
+    w.start().agent.on(stage="writing", shell=commit())
+
+    issue = w.open(GO)
+
+    assert "bubblewrap" in w.replies(issue)[-1]
+    assert len(w.agent.calls()) == 1
+    assert not w.events(issue, e.StruckOut | e.AgentPrompted | e.Pushed)
+
+
+def test_a_worktree_from_before_the_sandbox_is_refused_and_still_cleaned_up(w):
+    issue, _ = w.build()
+    workspace = Path(w.thread(issue).workspace.path)
+    (workspace / "unsaved.md").write_text("Keep this.")
+    w.configure(sandbox=True)
+
+    w.say(issue, "One more thing.")
+    assert "before the sandbox was turned on" in w.replies(issue)[-1]
+    assert "before the sandbox was turned on" in w.run("resume", "widgets#1").stderr
+    assert len(w.agent.calls()) == 1
+
+    w.say(issue, CLEANUP)
+    assert w.git("show", f"{w.events(issue, e.CleanedUp)[0].rescued[0]}:unsaved.md") == "Keep this."
+    assert not workspace.exists()
+
+
+def test_doctor_tries_the_sandbox(make_world, capsys):
+    w = with_srt(make_world())
+    # Installed as its own installer does it: a link on PATH to a file, and both in the hidden home.
+    program, link = w.home / ".local/share/claude/9", w.home / ".local/bin/claude"
+    for path in (program, link):
+        path.parent.mkdir(parents=True)
+    program.write_text("#!/bin/sh\necho 99.0.0\n")
+    program.chmod(0o755)
+    link.symlink_to(program)
+    w.env["PATH"] = f"{link.parent}:{w.env['PATH']}"
+
+    def findings(name):
+        checks = json.loads(command_line(capsys, w.env, "doctor", "--json").out)["checks"]
+        return [next((one["status"], one["message"]) for one in checks if one["check"] == check) for check in name]
+
+    sandbox, login = findings(["sandbox", "agent_login"])
+    assert sandbox[0] == "ok", sandbox
+    assert login[0] == "failed"
+    assert "CLAUDE_CODE_OAUTH_TOKEN" in login[1]
+
+    break_srt(w)
+    [(status, message)] = findings(["sandbox"])
+    assert status == "failed"
+    assert "no namespaces here" in message
