@@ -1,7 +1,8 @@
 """What the commands that give an order share: signing in, live progress, and the receipt at the end."""
 
 import os
-from contextlib import closing
+import signal
+from contextlib import closing, suppress
 from functools import cache
 from typing import Any, NoReturn
 
@@ -10,12 +11,14 @@ import structlog
 from structlog.typing import EventDict
 
 from order_taker.cli.output import paint, show
+from order_taker.core import commands
 from order_taker.core import events as e
 from order_taker.core.receipts import Receipt
 from order_taker.core.redaction import redact
 from order_taker.core.take import went_well
 from order_taker.core.thread import Thread
 from order_taker.daemon import open_context
+from order_taker.errors import Problem
 from order_taker.host import presence
 from order_taker.views import orders, receipt
 from order_taker.views.desk import Desk
@@ -32,6 +35,7 @@ class Errand:
         self.desk = desk = Desk()
         self.connect = cache(lambda: open_context(desk.paths, dict(os.environ)))
         self._warned: set[str] = set()
+        self._stopping = False
         earlier = structlog.get_config()
         structlog.configure(processors=[self._warn])
         click.get_current_context().call_on_close(lambda: structlog.configure(**earlier))
@@ -51,6 +55,16 @@ class Errand:
             self.connect()
         return orders.give(self.desk, key, rule, rest)
 
+    def stop_on_interrupt(self) -> None:
+        """The first Ctrl-C is then `/stop`, and only the second leaves."""
+
+        def interrupted(*_: object) -> None:
+            self._stopping = True
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+        earlier = signal.signal(signal.SIGINT, interrupted)
+        click.get_current_context().call_on_close(lambda: signal.signal(signal.SIGINT, earlier))
+
     def follow(self, before: Thread) -> list[e.Event]:
         """Show progress on stderr, and return the events that came."""
         desk, events, runs = self.desk, list[e.Event](), set[str]()
@@ -58,6 +72,10 @@ class Errand:
         try:
             with closing(orders.follow(desk, before, self.connect)) as following:
                 for moments in following:
+                    if self._stopping:
+                        self._stopping = False
+                        with suppress(Problem):
+                            orders.give(desk, before.key, commands.stop)
                     for line in output.read() if runs else ():
                         if line.kind == "does" and line.run in runs:
                             show(f"> {one_line(redact(line.text), 120)}", indent=2, err=True, dim=True)

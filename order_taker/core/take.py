@@ -76,7 +76,7 @@ def take(thread: Thread, request: Request, reading: Reading, door: Door, unheard
 
 def _check(thread: Thread, request: Request, subject: Subject) -> None:
     pull, delivery, workspace = subject.pull, request.taken.delivery, thread.workspace
-    if thread.busy or thread.ending:
+    if thread.ending or thread.outbox or (thread.busy and not thread.needs_you):
         raise Problem(
             f"It is busy: {thread.activity}. Wait for it, or drop its work with `order_taker cleanup`. "
             "If no daemon is running, `order_taker run` carries it on."
@@ -175,6 +175,6 @@ def went_well(thread: Thread, events: list[e.Event]) -> bool:
                 return True
             case e.CandidateHeld():
                 return not (thread.gates and thread.gates.policy and thread.gates.policy.holds)
-            case e.RunEnded() | e.StruckOut() | e.StepFailed() | e.WriteAbandoned():
+            case e.RunEnded() | e.StopRequested() | e.StruckOut() | e.StepFailed() | e.WriteAbandoned():
                 return False
     return False

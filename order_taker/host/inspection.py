@@ -133,10 +133,15 @@ def _gitleaks(git: Git, span: list[str]) -> list[Secret]:
         return []
     with tempfile.TemporaryDirectory() as scratch:
         report = Path(scratch, "report.json")
-        # An agent can write a `gitleaks:allow` comment, so those are not honoured.
         command = [program, "detect", "--source", str(git.cwd), f"--log-opts={' '.join(span)}", "--no-banner"]
-        command += ["--redact", "--ignore-gitleaks-allow", "--report-format", "json", "--report-path", str(report)]
-        done = subprocess.run(command, env=git.env, input=b"", capture_output=True, timeout=TIMEOUT_SECONDS)
+        command += ["--redact", "--report-format", "json", "--report-path", str(report)]
+        # An agent can write a `gitleaks:allow` comment, so those are not honoured. Debian's 8.16 lacks the flag.
+        for strict in (["--ignore-gitleaks-allow"], []):
+            done = subprocess.run(
+                [*command, *strict], env=git.env, input=b"", capture_output=True, timeout=TIMEOUT_SECONDS
+            )
+            if b"unknown flag" not in done.stderr:
+                break
         leaks = json.loads(report.read_bytes() or b"[]") if report.exists() else []
     if done.returncode and not leaks:
         raise GitError(f"gitleaks failed: {done.stderr.decode(errors='replace')[-1000:]}")

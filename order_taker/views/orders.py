@@ -1,4 +1,4 @@
-"""How a face gives an order: it appends events, then follows the log until the thread is owed nothing."""
+"""How a face gives an order: it appends events, then follows the log until it is a person's turn."""
 
 import os
 import signal
@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from order_taker.config import Repo
 from order_taker.context import Context
+from order_taker.core import actions as a
 from order_taker.core import events as e
 from order_taker.core.commands import Order
 from order_taker.core.rules import decide
@@ -52,7 +53,7 @@ def follow(desk: Desk, before: Thread, connect: Callable[[], Context]) -> Genera
             entries = desk.store.entries(key)[: thread.version] if thread.version > shown else []
             yield timeline(entries)[shown:]
             shown = thread.version
-            if not (decide(thread, settings, desk.store.clock()) or (driver and driver.in_flight)):
+            if _is_your_turn(thread, settings, connect) and not (driver and driver.in_flight):
                 return
             if not (driver or presence.daemon_pid(desk.paths)):
                 context = connect()
@@ -63,6 +64,13 @@ def follow(desk: Desk, before: Thread, connect: Callable[[], Context]) -> Genera
     finally:
         if driver:
             driver.close()
+
+
+def _is_your_turn(thread: Thread, settings: Repo, connect: Callable[[], Context]) -> bool:
+    if thread.inbox and thread.needs_you:
+        # A lost login or a cost cap is not waited out.
+        return all(isinstance(action, a.Wait) for action in decide(thread, settings, connect().outlook()))
+    return not (thread.busy or thread.progress)
 
 
 class Driver:

@@ -34,7 +34,7 @@ def take(
     """Work on an issue, or on a pull request's review threads, now.
 
     Without --publish it is a dry run: nothing is pushed or posted, and `publish` can release the work later.
-    It ends with the receipt, and exits with 1 unless the work passed every gate.
+    It ends with the receipt, and exits with 1 unless the work passed every gate. Ctrl-C stops the work.
     """
     from order_taker.cli.errand import Errand
     from order_taker.core.events import Taken
@@ -48,4 +48,7 @@ def take(
         before, left_out = taking.start(errand.connect(), errand.desk.config.repos[name], number, request)
     for line in left_out:
         show(line, err=True, fg="yellow")
+    if errand.desk.store.machine().paused:
+        show("order_taker is paused, so the agent starts only when that is lifted.", err=True, fg="yellow")
+    errand.stop_on_interrupt()
     errand.finish(before, errand.follow(before))

@@ -1,0 +1,133 @@
+"""`verify`, and the receipt that records it."""
+
+import json
+import stat
+
+from order_taker.core import events as e
+from tests.support.command import command
+from tests.support.gates import BRANCH, nothing_published, receipt, secret, tip, work
+from tests.support.world import commit
+
+CHECK = 'test -f fixed.txt || { echo "no fix" "in sight"; exit 3; }'
+
+
+def test_a_failed_verification_goes_back_to_the_agent_and_the_repair_is_published(w):
+    w.configure(verify=CHECK)
+    w.agent.on("no fix in sight", shell=commit("fixed.txt"))
+
+    issue = work(w)
+
+    first, repair = w.agent.calls()
+    [pull] = w.github.pulls_for(issue)
+    assert repair.session_id == first.session_id
+    assert "fixed.txt" in w.pushed(BRANCH)
+    assert len(w.events(issue, e.Pushed)) == 1
+    assert tip(w)[:7] in pull.body
+    assert CHECK in pull.body
+    assert receipt(w)["attempts"] == 2
+    logs = command(w, "logs", "widgets#1", "--all").stdout
+    assert ": verify, in " in logs
+    assert "no fix in sight" in logs
+
+
+def test_a_failed_verification_makes_no_push_and_no_pull_request_whatever_anyone_comments(w):
+    w.configure(verify=CHECK)
+
+    issue = work(w)
+
+    assert len(w.agent.calls()) == 2
+    assert "no fix in sight" in w.replies(issue)[-1]
+    assert w.thread(issue).needs_you
+
+    w.say(issue, "/publish")
+    assert len(w.agent.calls()) == 2
+    # A reply resets the count.
+    w.say(issue, "Push it anyway. roadhouse")
+    w.start()
+
+    assert len(w.agent.calls()) == 4
+    assert nothing_published(w)
+    assert receipt(w)["reached"] == "verify_failed"
+
+
+def test_verify_sees_exactly_the_candidates_files_and_no_token(w):
+    seen = w.root / "seen"
+    w.configure(verify=f"{{ ls; cat greeting.txt; env; }} > {seen}; echo x | tee litter > greeting.txt")
+    hide = "git update-index --assume-unchanged greeting.txt && echo uncommitted > greeting.txt"
+
+    issue = work(w, f"{commit('.gitignore', 'ignored')} && {commit()} && touch ignored && {hide}")
+    w.agent.on(shell=commit("more.txt"))
+    w.say(issue, "One more file.")
+
+    assert seen.read_text().splitlines()[:4] == ["README.md", "greeting.txt", "more.txt", "hello"]
+    assert w.github.token not in seen.read_text()
+    assert w.pushed(BRANCH) == [".gitignore", "README.md", "greeting.txt", "more.txt"]
+
+
+def test_verify_that_outlasts_its_timeout_fails(w):
+    w.configure(verify="sleep 600", verify_timeout_seconds=0.2, max_strikes=1)
+
+    issue = work(w)
+
+    assert "timed out" in w.replies(issue)[-1]
+    assert receipt(w)["verify"]["timed_out"]
+    assert nothing_published(w)
+
+
+def test_a_receipt_tells_the_whole_story_redacted_and_private(w):
+    verify = f"echo checked with {secret()}"
+    w.configure(verify=verify)
+    base = tip(w, "main")
+
+    issue = work(w)
+
+    found, [pull], [path] = receipt(w), w.github.pulls_for(issue), w.paths.receipts.glob("*/*")
+    assert found == json.loads(path.read_text())
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    assert found.pop("created_at")
+    assert found.pop("model")
+    assert found.pop("pull_request_url").endswith(f"/pull/{pull.number}")
+    assert found == {
+        "thread": "acme/widgets#1",
+        "requested_by": "alice",
+        "agent": "claude",
+        "attempts": 1,
+        "base": base,
+        "head": tip(w),
+        "base_branch": "main",
+        "base_moved": False,
+        "branch": BRANCH,
+        "changed_files": ["greeting.txt"],
+        "policy": {"result": "passed", "reasons": []},
+        "verify": {
+            "command": "echo checked with [redacted]",
+            "passed": True,
+            "exit_status": 0,
+            "timed_out": False,
+            "output_tail": "checked with [redacted]",
+        },
+        "released_by": None,
+        "reached": "pull_request",
+    }
+    assert secret() not in pull.body
+
+    w.github.push(w.repo, "main", {"later.txt": "later\n"})
+    path.unlink()
+
+    shown = command(w, "receipt", f"widgets#{pull.number}").stdout
+    assert all(text in shown for text in (base, tip(w), "has since moved", "greeting.txt"))
+    assert secret() not in shown
+
+
+def test_receipt_needs_neither_a_credential_nor_the_origin(w):
+    issue = w.open()
+    assert "no receipt yet" in command(w, "receipt", "widgets#1").stderr
+    w.agent.on(shell=commit())
+    w.say(issue, "roadhouse")
+    head = tip(w)
+
+    signed_out = command(w, "receipt", "widgets#1", GH_TOKEN=None)
+    w.git("remote", "set-url", "origin", str(w.root / "gone"))
+
+    assert head in signed_out.stdout
+    assert receipt(w)["head"] == head
