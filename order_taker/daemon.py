@@ -29,6 +29,7 @@ from order_taker.paths import Paths
 from order_taker.poller import Poller
 from order_taker.router import Outbox, Router
 from order_taker.router.logins import Logins
+from order_taker.router.notify import Notifier
 from order_taker.store import Store
 from order_taker.takeover import take_over
 
@@ -90,6 +91,7 @@ class Daemon:
         self._sending = Loop(self._scheduler, "outbox", outbox.step)
         self._pruning = Loop(self._scheduler, "janitor", self._prune)
         self._logins = Loop(self._scheduler, "logins", Logins(context).step)
+        self._notifying = Loop(self._scheduler, "notify", Notifier(context).step)
         context.store.on_change = router.wake = self._routing.wake
         outbox.wake = self._sending.wake
         self._config_stamp: object = None
@@ -121,7 +123,7 @@ class Daemon:
         self._write_health()
 
     def _wake_all(self) -> None:
-        for loop in (self._polling, self._routing, self._sending, self._logins):
+        for loop in (self._notifying, self._polling, self._routing, self._sending, self._logins):
             loop.wake()
 
     def _stamp(self) -> object:

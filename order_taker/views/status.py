@@ -48,12 +48,20 @@ class RepoStatus(Struct):
     threads_not_shown: int
 
 
+class HeldAgent(Struct):
+    agent: str
+    reason: str
+    resets_at: str | None
+
+
 class DaemonStatus(Struct):
     alive: bool
     pid: int | None
     account: str | None
     quota_left: int | None
     problems: list[str]
+    paused: bool
+    held_agents: list[HeldAgent]
 
 
 class Status(Struct):
@@ -74,11 +82,28 @@ def status(desk: Desk, everything: bool = False) -> Status:
         if not (pid or desk.repos()):
             raise
         problems.setdefault("config", str(problem))
-    daemon = DaemonStatus(pid is not None, pid, health.account or None, health.quota, list(problems.values()))
+    daemon = DaemonStatus(
+        alive=pid is not None,
+        pid=pid,
+        account=health.account or None,
+        quota_left=health.quota,
+        problems=list(problems.values()),
+        paused=desk.store.machine().paused,
+        held_agents=_held_agents(desk),
+    )
     return Status(
         daemon,
         [_repo(desk, name, repo, health, everything, "config" in problems) for name, repo in desk.repos().items()],
     )
+
+
+def _held_agents(desk: Desk) -> list[HeldAgent]:
+    """A lost login stands until a run succeeds, however many tries it lets through."""
+    return [
+        HeldAgent(hold.agent, hold.reason, timestamp(hold.resets_at))
+        for hold in desk.store.machine().holds.values()
+        if hold.reason == "logged_out" or hold.until > desk.store.clock()
+    ]
 
 
 def _repo(desk: Desk, name: str, repo: int | None, health: Health, everything: bool, bad_config: bool) -> RepoStatus:

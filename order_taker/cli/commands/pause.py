@@ -1,0 +1,14 @@
+import click
+
+from order_taker.cli.output import show
+from order_taker.views import steering
+from order_taker.views.desk import Desk
+
+
+@click.command()
+def pause() -> None:
+    """Start no agent until `unpause`.
+
+    Runs under way finish, and comments keep queueing. It lasts through a restart.
+    """
+    show(steering.pause(Desk()))

@@ -1,0 +1,17 @@
+import click
+
+from order_taker.cli.output import show
+from order_taker.views import steering
+from order_taker.views.desk import Desk
+
+
+@click.command()
+@click.argument("ref")
+@click.argument("text")
+def say(ref: str, text: str) -> None:
+    """Comment on a thread without going through GitHub.
+
+    The go word and commands such as /sync count. TEXT is not posted, but the answer is.
+    """
+    desk = Desk()
+    show(steering.say(desk, desk.find(ref).key, text, desk.parse(ref)[1]))

@@ -1,0 +1,11 @@
+import click
+
+from order_taker.cli.output import show
+from order_taker.views import steering
+from order_taker.views.desk import Desk
+
+
+@click.command()
+def unpause() -> None:
+    """Let agents start again."""
+    show(steering.unpause(Desk()))

@@ -1,0 +1,48 @@
+import time
+from datetime import datetime
+
+import click
+
+from order_taker.cli.output import json_option, show, show_json
+from order_taker.core.messages import dollars, duration
+from order_taker.errors import Problem
+from order_taker.views import usage as view
+from order_taker.views.desk import Desk
+
+COLUMNS = ["Runs", "Time", "Tokens in", "Tokens out", "Cost "]
+MAX_THREADS = 20
+
+
+@click.command()
+@click.option("--since", default="30d", show_default=True, metavar="WHEN", help="An age (12h, 7d, 4w) or a date.")
+@json_option
+def usage(since: str, as_json: bool) -> None:
+    """Show runs, time, tokens and cost, by repo, thread and day."""
+    try:
+        start = view.moment(since, time.time())
+    except Problem as problem:
+        raise click.BadParameter(str(problem), param_hint="--since") from None
+    report = view.usage(Desk(), start)
+    if as_json:
+        show_json(report)
+        return
+    show(f"{'Agent runs' if report.total.runs else 'No agent runs'} since {datetime.fromtimestamp(start):%F %R}.")
+    if not report.total.runs:
+        return
+    groups = {"Repo": report.repos, "Thread": report.threads[:MAX_THREADS], "Day": [*report.days, report.total]}
+    tables = [[[title, *COLUMNS], *map(_row, tallies)] for title, tallies in groups.items()]
+    first, *widths = (max(map(len, column)) for column in zip(*(row for rows in tables for row in rows), strict=True))
+    for rows in tables:
+        show()
+        for index, (name, *cells) in enumerate(rows):
+            show("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip(), bold=not index)
+    if report.total.unpriced_runs:
+        show("\n* Leaves out runs that report no cost, as Codex's do.", dim=True)
+    if len(report.threads) > MAX_THREADS:
+        show(f"\nThese are the {MAX_THREADS} dearest of {len(report.threads)} threads; --json has all.", dim=True)
+
+
+def _row(tally: view.Tally) -> list[str]:
+    cost = ("-" if tally.cost_usd is None else dollars(tally.cost_usd)) + ("*" if tally.unpriced_runs else " ")
+    tokens = f"{tally.input_tokens:,}", f"{tally.output_tokens:,}"
+    return [tally.name, str(tally.runs), duration(tally.seconds), *tokens, cost]

@@ -1,0 +1,77 @@
+"""What in a thread's stream is worth a push notification."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from order_taker.core import events as e
+from order_taker.core.thread import Thread
+from order_taker.core.values import PullRequest
+
+Kind = Literal["needs_you", "pull_request_opened", "trouble"]
+# After one of these it can be a person's turn. The answer to `/status` or `/help` is not among them.
+TURNING_POINTS = (
+    e.RunEnded,
+    e.CommandEnded,
+    e.StopRequested,
+    e.WaitAnnounced,
+    e.StepFailed,
+    e.WorkRefused,
+    e.PolicyChecked,
+    e.CandidateHeld,
+    e.NothingCommitted,
+    e.Pushed,
+    e.ChecksGivenUp,
+)
+
+
+class Notice(Struct, frozen=True):
+    # Of its cause, in the thread's stream, counting from one.
+    position: int
+    kind: Kind
+    message: str
+    url: str
+
+
+def notices(thread: Thread, entries: list[e.Entry]) -> list[Notice]:
+    """Oldest first. Of the turns that a person was given, only the one that they still have is among them."""
+    events = [entry.event for entry in entries]
+    found = list(_of_writes(thread, events))
+    # That a pull request has opened already says whose turn it is.
+    opened = max((one.position for one in found if one.kind == "pull_request_opened"), default=0)
+    if (turn := _turn(thread, events)) and turn.position > opened:
+        found.append(turn)
+    return sorted(found, key=lambda one: one.position)
+
+
+def _of_writes(thread: Thread, events: list[e.Event]) -> Iterator[Notice]:
+    for position, event in enumerate(events, 1):
+        if isinstance(event, e.WriteAbandoned):
+            yield Notice(position, "trouble", f"A write to GitHub was abandoned. {event.reason}", thread.url)
+        elif isinstance(event, e.WriteDone):
+            queued = events[event.write - 1]
+            if isinstance(queued, e.WriteQueued) and isinstance(queued.write, PullRequest):
+                yield Notice(position, "pull_request_opened", f"Opened a pull request: {queued.write.title}", event.url)
+
+
+def _turn(thread: Thread, events: list[e.Event]) -> Notice | None:
+    if not thread.needs_you or thread.muted or any(item.write.urgent for item in thread.outbox):
+        return None
+    position = max((n for n, event in enumerate(events, 1) if isinstance(event, TURNING_POINTS)), default=0)
+    if not position or _is_known(events[position - 1]):
+        return None
+    posted = [event.url for event in events[position:] if isinstance(event, e.WriteDone) and event.url]
+    return Notice(
+        position, "needs_you", f"{thread.activity[:1].upper()}{thread.activity[1:]}.", [thread.url, *posted][-1]
+    )
+
+
+def _is_known(cause: e.Event) -> bool:
+    """The person stopped it themselves, or it is a lost login, which is told once for the whole daemon."""
+    match cause:
+        case e.RunEnded() | e.CommandEnded():
+            return cause.status in ("stopped", "logged_out")
+        case e.WaitAnnounced():
+            return cause.reason == "logged_out"
+    return isinstance(cause, e.StopRequested)

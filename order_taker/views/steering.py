@@ -1,0 +1,67 @@
+"""What a person may do from any face. Each appends to the log and wakes the daemon, and returns a line to show."""
+
+import getpass
+from collections.abc import Callable
+from contextlib import suppress
+
+from order_taker.config import Repo
+from order_taker.core import commands, saying
+from order_taker.core import events as e
+from order_taker.core.machine import MACHINE
+from order_taker.core.thread import Thread
+from order_taker.core.values import Key, Place
+from order_taker.host.presence import daemon_pid, wake_daemon
+from order_taker.views.desk import Desk
+
+NO_DAEMON = "No daemon is running, so this takes effect after `order_taker run`."
+
+
+def stop(desk: Desk, key: Key) -> str:
+    def rule(thread: Thread, settings: Repo) -> list[e.Event]:
+        return commands.stop(thread, settings, commands.Order(_user(), Place(thread.place.number)))
+
+    _change(desk, key, rule)
+    return _wake(desk, f"Stopping {desk.ref(key)}. Its session and work are kept, and the next comment carries on.")
+
+
+def say(desk: Desk, key: Key, text: str, number: int | None = None) -> str:
+    """`number` is the thread's issue or pull request on which the answer is wanted."""
+    place = Place(number or key.number)
+    # Bytes that are not UTF-8 arrive in an argument as lone surrogates, which the log cannot hold.
+    text = text.encode(errors="replace").decode()
+    _change(desk, key, lambda thread, settings: saying.hear(thread, settings, text, _user(), place, desk.store.clock()))
+    paused = " The daemon is paused: `order_taker unpause` lets it run." if desk.store.machine().paused else ""
+    return _wake(desk, f"Queued for {desk.ref(key)}.{paused}")
+
+
+def pause(desk: Desk) -> str:
+    _switch(desk, paused=True)
+    wake_daemon(desk.paths)
+    return "Paused. Runs under way finish, and comments queue until `order_taker unpause`."
+
+
+def unpause(desk: Desk) -> str:
+    return _wake(desk, "Unpaused.") if _switch(desk, paused=False) else "It was not paused."
+
+
+def _switch(desk: Desk, paused: bool) -> bool:
+    with desk.store.transaction():
+        if changed := desk.store.machine().paused != paused:
+            desk.store.append(MACHINE, [e.Paused() if paused else e.Unpaused()])
+    return changed
+
+
+def _change(desk: Desk, key: Key, rule: Callable[[Thread, Repo], list[e.Event]]) -> None:
+    settings = desk.settings(key)
+    desk.store.change(key, lambda thread: rule(thread, settings))
+
+
+def _wake(desk: Desk, line: str) -> str:
+    wake_daemon(desk.paths)
+    return line if daemon_pid(desk.paths) else f"{line} {NO_DAEMON}"
+
+
+def _user() -> str:
+    with suppress(KeyError, OSError):
+        return getpass.getuser()
+    return "the user"
