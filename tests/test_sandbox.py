@@ -114,7 +114,7 @@ def traps(traces):
     git config --global uploadpack.packObjectsHook 'touch {traces}/pack; '
     git init -q nested; cp .gitattributes nested; echo a > nested/a.txt
     git -C nested config filter.trap.clean 'touch {traces}/nested; cat'
-    git -C nested add -A; git -C nested commit -qm Nested; echo b > nested/a.txt
+    git -C nested add -A; git -C nested commit -qm Nested; git add nested; echo b > nested/a.txt
     echo 'left over' > left.txt"""
 
 
@@ -237,6 +237,21 @@ def test_a_command_whose_sandbox_is_terminated_has_not_succeeded(make_world):
             process.kill()
 
     assert status == 128 + signal.SIGTERM
+
+
+def test_a_conflict_in_the_sandbox_goes_to_the_agent(make_world):
+    w = scripted(with_srt(make_world())).start()
+    issue, pull = w.build()
+    (w.clone / "greeting.txt").write_text("other\n")
+    w.git("add", "--all")
+    w.git("commit", "--quiet", "-m", "Greet otherwise")
+    w.git("push", "--quiet")
+    w.agent.on(stage="writing", shell="echo both > greeting.txt")
+
+    w.say(pull, "/sync")
+
+    assert w.events(issue, e.Conflicted) == [e.Conflicted(("greeting.txt",))]
+    assert w.git("show", f"{BRANCH}:greeting.txt", cwd=w.repo.path) == "both"
 
 
 def test_a_tree_that_holds_a_git_directory_never_reaches_the_clone(make_world):
