@@ -1,5 +1,7 @@
 """What the gates found, in words for GitHub."""
 
+from textwrap import dedent
+
 from order_taker.core import events as e
 from order_taker.core.messages import block, code, how_it_ended, paragraphs
 from order_taker.core.redaction import redact
@@ -22,7 +24,7 @@ def held(gates: Gates) -> str:
     assert gates.policy
     reasons = _listed(gates.policy.holds)
     return paragraphs(
-        block(gates.policy.stat),
+        block(dedent(gates.policy.stat)),
         checks(gates),
         f"The policy holds it for you:\n{reasons}" if reasons else "",
         f"Nothing is pushed yet. Your turn: comment `/publish` to push {gates.candidate.head[:7]}, or ask for changes.",
