@@ -64,9 +64,9 @@ class StandIn(Site):
         return self.app
 
     @atomic
-    def attach(self, data: bytes, content_type: str = "image/png", *, private: bool = False) -> str:
+    def attach(self, data: bytes, content_type: str = "image/png", *, private: bool = False, redirect: str = "") -> str:
         """Returns the URL to put in a body."""
-        return self.downloads.attach(File(data, content_type, private))
+        return self.downloads.attach(File(data, content_type, private, redirect))
 
     @atomic
     def fail(

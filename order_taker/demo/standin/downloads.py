@@ -20,6 +20,7 @@ class File:
     data: bytes
     content_type: str
     private: bool
+    redirect: str = ""
 
 
 class Downloads:
@@ -58,6 +59,8 @@ class Downloads:
             allowed = file is not None and not file.private
         if file is None or not allowed:
             raise not_found()
+        if file.redirect:
+            return Response(302, headers={"Location": file.redirect})
         return Response(200, file.data, {"Content-Type": file.content_type})
 
     def _signature(self, name: str, expiry: str) -> str:

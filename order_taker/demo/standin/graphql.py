@@ -117,11 +117,14 @@ def checks(query: Query) -> Json:
         return {"node": pull and {}}
     query.call.site.sync(pull.repo)
     contexts = [_context(check) for check in pull.repo.checks if check.sha == pull.head_sha]
+    start = int(query.variables.get("c") or 0)
+    page = {"hasNextPage": start + 100 < len(contexts), "endCursor": str(start + 100)}
+    rollup = {"contexts": {"pageInfo": page, "nodes": contexts[start : start + 100]}}
     return {
         "node": {
             "headRefOid": pull.head_sha,
             "closingIssuesReferences": {"nodes": [{"number": issue.number} for issue in closed_by(pull)]},
-            "statusCheckRollup": {"contexts": {"nodes": contexts}} if contexts else None,
+            "statusCheckRollup": rollup if contexts else None,
         }
     }
 

@@ -183,6 +183,8 @@ class Check:
     log: str | None = None
     required: bool = False
     legacy: bool = False
+    started: bool = True
+    """False for a job that got no runner, and so has no steps."""
 
 
 @dataclass(eq=False, kw_only=True)

@@ -137,6 +137,7 @@ class World:
         log: str | None = None,
         required: bool = False,
         legacy: bool = False,
+        started: bool = True,
     ) -> Check:
         """Report on a commit or a branch's tip, replacing a check of that name. No result means still running."""
         sha = repo.git.tip(ref) or ref
@@ -150,6 +151,7 @@ class World:
             log=log,
             required=required,
             legacy=legacy,
+            started=started,
         )
         repo.checks = [old for old in repo.checks if (old.sha, old.name, old.legacy) != (sha, name, legacy)] + [check]
         return check

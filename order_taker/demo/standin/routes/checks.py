@@ -72,6 +72,30 @@ def status(call: Call) -> Response:
     return call.page(checks, show, lambda statuses: combined | {"statuses": statuses})
 
 
+@route("GET", "~/actions/jobs/{id}")
+def job(call: Call) -> Response:
+    check = next((check for check in call.repo.checks if check.id == int(call.args["id"])), None)
+    if check is None:
+        raise not_found()
+    root = call.show.url(call.repo)
+    state = {"status": "completed" if check.result else "in_progress", "conclusion": check.result}
+    fields = {
+        **dict.fromkeys(("id", "run_id"), check.id),
+        **dict.fromkeys(("created_at", "started_at"), stamp(check.created_at)),
+        **dict.fromkeys(("html_url", "completed_at", "workflow_name", "head_branch")),
+        **dict.fromkeys(("runner_id", "runner_name", "runner_group_id", "runner_group_name")),
+        "node_id": f"CR_{check.id}",
+        "name": check.name,
+        "head_sha": check.sha,
+        "url": f"{root}/actions/jobs/{check.id}",
+        "run_url": f"{root}/actions/runs/{check.id}",
+        "check_run_url": f"{root}/check-runs/{check.id}",
+        "labels": [],
+        "steps": [{"name": "Run", "number": 1, **state}] * check.started,
+    }
+    return Response.of(fields | state)
+
+
 @route("GET", "~/actions/jobs/{id}/logs")
 def logs(call: Call) -> Response:
     """A job has the id of its check run."""

@@ -2,10 +2,10 @@
 
 from functools import lru_cache
 
-from ..git import Bare
+from ..git import Bare, GitError
 from ..model import Pull
 from ..routing import Call, route
-from ..wire import Response, invalid
+from ..wire import Response, invalid, not_found
 from .issues import amend, in_state
 
 
@@ -89,3 +89,15 @@ def update(call: Call) -> Response:
     pull.base = call.body.get("base", pull.base)
     call.site.sync(call.repo)
     return _detailed(call, pull)
+
+
+@route("GET", "~/compare/{name}")
+def compare(call: Call) -> Response:
+    """How two commits stand to each other. The commits and files between them are left out."""
+    try:
+        counts = call.repo.git.run("rev-list", "--left-right", "--count", "--end-of-options", call.args["name"])
+    except GitError:
+        raise not_found() from None
+    behind, ahead = map(int, counts.split())
+    status = "diverged" if ahead and behind else "ahead" if ahead else "behind" if behind else "identical"
+    return Response.of({"status": status, "ahead_by": ahead, "behind_by": behind})

@@ -38,6 +38,11 @@ def create(call: Call) -> Response:
     return Response.of(call.show.review(review))
 
 
+@route("GET", "~/pulls/{number}/reviews/{id}")
+def review(call: Call) -> Response:
+    return Response.of(call.show.review(call.item(Review)))
+
+
 @route("GET", "~/pulls/{number}/reviews/{id}/comments")
 def review_comments(call: Call) -> Response:
     return call.page(call.listed(call.item(Review).comments, sortable=False), call.show.inline)
