@@ -22,6 +22,7 @@ from order_taker.github.credentials import server_url
 from order_taker.github.downloads import Unavailable, download, is_attachment
 from order_taker.github.errors import GitHubError
 from order_taker.host.pictures import Picture, Unreadable, shrink
+from order_taker.host.rundir import RunDir
 
 MAX_IMAGES, MAX_FROM_HISTORY = 20, 10
 MAX_DOWNLOAD = 20 * 2**20
@@ -50,6 +51,8 @@ def fetch_screenshots(
     shots: list[Screenshot] = []
     tried = 0
     for address, message in wanted.items():
+        if RunDir(directory).stop.exists():
+            break
         tried += is_attachment(address, server)
         try:
             if tried > MAX_IMAGES:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from ..git import Bare, GitError
 from ..model import Pull
 from ..routing import Call, route
-from ..wire import Response, invalid, not_found
+from ..wire import Json, Response, invalid, not_found
 from .issues import amend, in_state
 
 
@@ -100,4 +100,20 @@ def compare(call: Call) -> Response:
         raise not_found() from None
     behind, ahead = map(int, counts.split())
     status = "diverged" if ahead and behind else "ahead" if ahead else "behind" if behind else "identical"
-    return Response.of({"status": status, "ahead_by": ahead, "behind_by": behind})
+    base, url = call.args["name"].partition("...")[0], f"{call.show.url(call.repo)}/compare/{call.args['name']}"
+    fields = {
+        **dict.fromkeys(("url", "html_url", "permalink_url", "diff_url", "patch_url"), url),
+        "base_commit": _commit(call, base),
+        "merge_base_commit": _commit(call, call.repo.git.run("merge-base", *call.args["name"].split("...")).strip()),
+        "total_commits": ahead,
+        "commits": [],
+    }
+    return Response.of(fields | {"status": status, "ahead_by": ahead, "behind_by": behind})
+
+
+def _commit(call: Call, ref: str) -> Json:
+    sha, tree, message = call.repo.git.run("log", "-1", "--format=%H %T %B", ref).split(" ", 2)
+    url, nobody = f"{call.show.url(call.repo)}/commits/{sha}", dict.fromkeys(("author", "committer"))
+    commit = {"url": url, "message": message.strip(), "comment_count": 0, "tree": {"sha": tree, "url": url}, **nobody}
+    links = dict.fromkeys(("url", "html_url", "comments_url"), url)
+    return {"sha": sha, "node_id": f"C_{sha}", "commit": commit, "parents": [], **links, **nobody}
