@@ -12,28 +12,27 @@ NAMES = {"claude": "Claude", "codex": "Codex"}
 LOGIN_COMMANDS = {"claude": "claude auth login", "codex": "codex login"}
 MAX_DETAIL = 3000
 
-RETRY = "Reply to try again."
-NO_ANSWER = "The agent finished without a word. Reply to ask it again."
+RETRY = "Your turn: reply to try again."
+PLANNED = "_Your turn: reply, or give your go word._"
+NO_ANSWER = "The agent finished without a word. Your turn: reply to ask it again."
 QUESTION = "_Your turn: reply, and the work carries on._"
-GAVE_UP = "_The agent could not finish, so nothing was pushed. Reply to tell it how to go on._"
-NO_VERDICT = "_The agent did not say whether it is done, so nothing was pushed. Reply to carry on._"
+GAVE_UP = "_The agent could not finish, so nothing was pushed. Your turn: tell it how to go on._"
+NO_VERDICT = "_The agent did not say whether it is done, so nothing was pushed. Your turn: reply to carry on._"
 NOT_PUSHED_YET = "_Newer comments go to the agent before anything is pushed._"
 CUT_SHORT = "⚠️ The run was cut short, and this thread was closed before it could go on. Reply to carry on."
 STOPPED = "Stopped. The session and the work so far are kept. Your turn: the next comment carries on."
 STOPPED_SHORT = "_Stopped before anything was pushed. Your turn: the next comment carries on._"
 CLEANED_UP = "Cleaned up and archived. A new comment revives this thread."
 UP_TO_DATE = "The branch already has everything on its base. Your turn."
-PAUSED = "The daemon is paused. Your comments are kept, and go to the agent after `order_taker unpause`."
+PAUSED = "The daemon is paused, and your comments are kept. Your turn: run `order_taker unpause` on the machine."
 HELP = """\
-| Comment | Effect |
-|---|---|
-| `/status` | What is going on, and the spend |
-| `/stop` | Ends the run and keeps its work |
-| `/sync` | Merges the base into the branch |
-| `/publish` | Pushes work that waits for you |
-| `/help` | This list |
+- `/status` shows what is going on
+- `/stop` ends the run, and keeps its work
+- `/sync` merges the base into the branch
+- `/publish` pushes work that waits for you
+- `/help` shows this list
 
-Any other comment goes to the agent. Your go word starts work. Your turn."""
+Any other comment goes to the agent, at any time. Your go word starts work."""
 FORK = "it comes from a fork, where I cannot push"
 OWN_BASE = "its head is the base branch, to which I never push"
 BRANCH_KEEPS_MOVING = "The branch moved on the origin before each attempt to push."
@@ -92,7 +91,7 @@ def work_refused(reason: str) -> str:
 def throttled(limit: int, wait: float) -> str:
     return (
         f"This thread has had {limit} runs in an hour, which is its limit (`max_runs_per_hour`). "
-        f"New comments are kept, and I carry on in about {math.ceil(wait / 60)} min."
+        f"New comments are kept. My turn: I carry on in about {math.ceil(wait / 60)} min."
     )
 
 
@@ -105,7 +104,7 @@ def history_cut(count: int) -> str:
 
 
 def declined(url: str, reason: str) -> str:
-    return f"I did not act on {url}: {reason}. Post it again as a new comment."
+    return f"I did not act on {url}: {reason}. Your turn: post it again as a new comment."
 
 
 def run_failed(agent: Agent, ended: e.RunEnded, settings: Settings) -> str:
@@ -113,7 +112,7 @@ def run_failed(agent: Agent, ended: e.RunEnded, settings: Settings) -> str:
     match ended.status:
         case "timed_out":
             limit = duration(settings.run_timeout_seconds)
-            return f"⚠️ {name} timed out after {limit} (`run_timeout_seconds`). Its work is kept. Reply to carry on."
+            return f"⚠️ {name} timed out after {limit} (`run_timeout_seconds`). Its work is kept. {RETRY}"
         case "stalled":
             return f"⚠️ {name} kept falling silent and could not finish. Check the machine's network. {RETRY}"
         case "died":
@@ -134,7 +133,7 @@ def step_failed(failure: e.StepFailed) -> str:
         "publish": "⚠️ I could not publish the work. It is kept in the workspace.",
         "cleanup": "⚠️ I could not clean up, so the workspace was left as it is.",
     }
-    return paragraphs(opening[failure.step], block(failure.cause), "Mend that, then reply to try again.")
+    return paragraphs(opening[failure.step], block(failure.cause), "Your turn: mend that, then reply to try again.")
 
 
 def rescued(refs: tuple[str, ...]) -> str:
@@ -168,23 +167,23 @@ def signature(agent: Agent, seconds: float, cost: float | None, ref: str) -> str
 
 
 def queued(place: int) -> str:
-    return f"Every agent is busy. This thread is number {place} in the queue, and starts by itself."
+    return f"⏳ This thread is number {place} in the queue. My turn: I start when an agent is free."
 
 
-def _reset(hold: e.AgentHeld) -> str:
+def _reset(hold: e.AgentHeld, with_wait: bool = True) -> str:
     if not hold.resets_at:
         return "when it lifts"
     wait = duration(60 * math.ceil(max(1, hold.resets_at - hold.since) / 60))
-    return f"after it resets at {datetime.fromtimestamp(hold.resets_at, UTC):%H:%M UTC on %b %-d}, in {wait}"
+    return f"after {datetime.fromtimestamp(hold.resets_at, UTC):%H:%M UTC on %b %-d}" + f" (in {wait})" * with_wait
 
 
 def run_refused(hold: e.AgentHeld) -> str:
     what = "has reached its usage limit" if hold.reason == "usage_limit" else "could not sign in"
-    return f"{'⏸' if hold.reason == 'usage_limit' else '⚠️'} {NAMES[hold.agent]} {what}."
+    return f"{'⏳' if hold.reason == 'usage_limit' else '⚠️'} {NAMES[hold.agent]} {what}."
 
 
 def usage_limit(hold: e.AgentHeld) -> str:
-    return f"{run_refused(hold)} I carry on by myself {_reset(hold)}. `/stop` cancels that."
+    return paragraphs(run_refused(hold), f"My turn: I carry on by myself {_reset(hold)}. `/stop` cancels that.")
 
 
 def logged_out(agent: Agent) -> str:
@@ -193,8 +192,9 @@ def logged_out(agent: Agent) -> str:
 
 
 def waiting_for(hold: e.AgentHeld) -> str:
-    until = "its usage limit resets" if hold.reason == "usage_limit" else "it is signed in again"
-    return f"Queued: {NAMES[hold.agent]} starts on this by itself once {until}."
+    if hold.reason == "usage_limit":
+        return f"{run_refused(hold)} My turn: I start on this {_reset(hold, with_wait=False)}."
+    return f"This is queued until {NAMES[hold.agent]} is signed in again on the machine. It then starts by itself."
 
 
 def thread_capped(spent: float, cap: float) -> str:
@@ -207,7 +207,7 @@ def thread_capped(spent: float, cap: float) -> str:
 def day_capped(spent: float, cap: float) -> str:
     return (
         f"Today's runs have cost {dollars(spent)}, and the cap is ${cap:g}. "
-        "I carry on after midnight, or when you raise `max_cost_per_day`."
+        "My turn: I carry on after midnight, or when you raise `max_cost_per_day`."
     )
 
 

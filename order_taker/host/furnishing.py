@@ -1,12 +1,15 @@
 """`copy_files`: puts the user's own files into a workspace, and keeps them out of commits and comments."""
 
+import filecmp
 import re
 import shutil
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
 from order_taker.config import Repo
+from order_taker.core.policy import Patch, Secret
 from order_taker.host.files import write_atomically
 from order_taker.host.git import Git, GitError
 
@@ -42,6 +45,17 @@ def furnish(settings: Repo, target: Path, git: Git | None = None) -> None:
         git("update-index", "--skip-worktree", "--", *tracked)
 
 
+def unfurnish(settings: Repo, git: Git) -> None:
+    """Undo each untouched copy over a tracked file, which a rescue would take for work."""
+    if not (settings.copy_files and (git.cwd / ".git").exists()):
+        return
+    with suppress(OSError, GitError):
+        for name in set(git.names("ls-files")) & set(map(str, listed_files(settings))):
+            if filecmp.cmp(settings.clone / name, git.cwd / name, shallow=False):
+                git("update-index", "--no-skip-worktree", "--", name)
+                git("checkout-index", "--force", "--", name)
+
+
 def ignoring_copies(settings: Repo, env: Mapping[str, str], excludes: Path) -> dict[str, str]:
     """An environment in which git ignores the copies. `info/exclude` will not do: the user's clone shares it."""
     if not settings.copy_files:
@@ -61,8 +75,29 @@ def ignoring_copies(settings: Repo, env: Mapping[str, str], excludes: Path) -> d
 
 def copied_values(settings: Repo) -> set[str]:
     """What is redacted from everything posted."""
-    files = [settings.clone / name for name in listed_files(settings)]
-    return {value for path in files for value in _values(path, path.stat().st_mtime_ns)}
+    return {value for name in listed_files(settings) for value in _values_in(settings.clone / name)}
+
+
+def committed_copies(git: Git, settings: Repo, patch: Patch) -> list[Secret]:
+    """Ignoring a file does not stop `git add --force`, a `!` in `.gitignore`, or a copy under another name."""
+    if not (listed := list(listed_files(settings))):
+        return []
+    private = "\n".join(str(name) for name in listed if _values_in(settings.clone / name))
+    blobs = git("hash-object", "--stdin-paths", stdin=private.encode()).split()
+    tree = (entry.partition("\t") for entry in git("ls-tree", "-rz", patch.head).split("\0") if entry)
+    names = {*map(str, listed), *(path for about, _, path in tree if about.split()[-1] in blobs)}
+    return [
+        Secret("a file of `copy_files`", git("rev-list", "-1", patch.head, "--", f":(literal){path}"), path)
+        for path in patch.paths
+        if path in names
+    ]
+
+
+def _values_in(path: Path) -> frozenset[str]:
+    # One file that cannot be read must not leave the others' values unredacted.
+    with suppress(OSError):
+        return _values(path, path.stat().st_mtime_ns)
+    return frozenset()
 
 
 @lru_cache(maxsize=1024)
