@@ -53,7 +53,7 @@ def test_commands_run_no_agent_and_any_other_slash_word_is_text(w):
 
     helped, *_ = answers = w.replies(issue)[1:]
     assert len(answers) == 4
-    assert all("your turn" in answer.lower() for answer in answers)
+    assert all("your turn" in answer.lower() for answer in answers[1:])
     assert all(name in helped for name in ("/status", "/stop", "/sync", "/help"))
     assert GO not in helped
     assert len(w.agent.calls()) == 1

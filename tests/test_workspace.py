@@ -1,0 +1,122 @@
+"""`copy_files`, the hooks, `instructions` and a repo's own `.order_taker.json`."""
+
+import json
+from pathlib import Path
+
+from tests.support.world import CLEANUP, GO, commit
+
+VALUE = "correct-horse-battery-staple"
+
+
+def published(w, issue):
+    pulls = w.github.pulls_for(issue)
+    return "\n".join([*w.replies(issue), *(pull.title + pull.body for pull in pulls)])
+
+
+def origins_history(w):
+    return w.git("log", "--all", "--patch", cwd=w.repo.path)
+
+
+def test_copies_and_hooks_furnish_the_workspace_and_verifys_checkout_and_nothing_of_them_leaks(make_world):
+    w = make_world(files={"README.md": "# widgets\n", "local.ini": "tracked\n"})
+    (w.clone / ".env").write_text(f'export PASSWORD="{VALUE}" # mine\nDEBUG=true\n')
+    (w.clone / "local.ini").write_text("mine\n")
+    trace = w.root / "trace"
+
+    def hook(name):
+        return f'test -f .env && echo {name} $ORDER_TAKER_STAGE "$PWD" >> {trace} && env > {w.root}/{name}.env'
+
+    hooks = {name: hook(name) for name in ("setup", "verify", "teardown")}
+    w.configure(copy_files=[".env", "local.ini", "absent"], **hooks)
+    w.agent.on(shell=f"{hook('agent')} && {commit()}", reply=f"It is {VALUE}, true.", verdict={"title": VALUE})
+    issue = w.start().open(GO)
+    [pull], workspace = w.github.pulls_for(issue), w.thread(issue).workspace.path
+
+    assert w.pushed(pull.head) == ["README.md", "greeting.txt", "local.ini"]
+    assert "mine" not in origins_history(w)
+    assert "It is [redacted], true." in pull.body
+    assert VALUE not in published(w, issue)
+    assert w.git("status", "--porcelain").split() == ["M", "local.ini", "??", ".env"]
+
+    w.github.merge(pull)
+    w.settle()
+    ran = [line.split() for line in trace.read_text().splitlines()]
+    assert [(line[0], line[-1] == workspace) for line in ran] == [
+        ("setup", True),
+        ("agent", True),
+        ("setup", False),
+        ("verify", False),
+        ("teardown", False),
+        ("teardown", True),
+    ]
+    env = (w.root / "teardown.env").read_text()
+    promised = {"STAGE": "teardown", "REPO": "acme/widgets", "NUMBER": 1, "BRANCH": pull.head, "BASE_BRANCH": "main"}
+    for name, value in (promised | {"CLONE": w.clone, "WORKSPACE": workspace}).items():
+        assert f"ORDER_TAKER_{name}={value}" in env.splitlines()
+    assert w.github.token not in env
+    assert not list(w.paths.state.rglob(".env"))
+
+
+def test_a_failed_setup_starts_no_agent_and_a_failed_teardown_stops_no_cleanup(w):
+    (w.clone / ".env").write_text(f"PASSWORD={VALUE}\n")
+    w.configure(copy_files=[".env"], setup="cat .env; echo no database >&2; exit 3", teardown="echo stuck; false")
+    issue = w.open(f"Greet them. {GO}")
+    [failure] = w.replies(issue)
+    assert all(text in failure for text in ("setup", "no database", "status 3", "PASSWORD=[redacted]"))
+
+    w.configure(setup="sleep 600", hook_timeout_seconds=0.2)
+    w.say(issue, "Again.")
+    assert "timed out" in w.replies(issue)[-1]
+    assert not w.agent.calls()
+
+    w.configure(setup="true", hook_timeout_seconds=60)
+    w.say(issue, "Mended.")
+    [call] = w.agent.calls()
+    assert "Greet them." in call.prompt
+
+    w.say(issue, CLEANUP)
+    assert "stuck" in published(w, issue)
+    assert w.thread(issue).phase == "archived"
+    assert not Path(call.cwd).exists()
+
+
+def test_a_repos_own_file_is_read_from_the_origins_base_and_sets_only_what_it_may(make_world):
+    project = {
+        "verify": "echo from the base",
+        "setup": "exit 1",
+        "instructions": ["all.md", {"path": "work.md", "stage": "work"}],
+        "authorized_authors": ["mallory"],
+        "policy": {"protected_paths": []},
+    }
+    files = {".order_taker.json": json.dumps(project), "all.md": "Be brief.", "work.md": "Test first."}
+    w = make_world(files=files)
+    w.configure(setup="")
+    (w.clone / "all.md").write_text("Only in the clone.")
+    issue = w.start().open()
+    w.say(issue, GO, by="mallory")
+    w.agent.on(stage="writing", shell="""echo '{"verify": "true"}' > .order_taker.json""")
+    w.say(issue, GO)
+
+    notes = ("Be brief.", "Test first.", "Only in the clone.")
+    assert [[note for note in notes if note in call.prompt] for call in w.agent.calls()] == [[notes[0]], [notes[1]]]
+    assert "`echo from the base` passed" in w.replies(issue)[-1]
+    assert "protected path" in w.replies(issue)[-1]
+    assert not w.github.pulls_for(issue)
+
+
+def test_a_mistake_in_a_repos_file_or_a_missing_instruction_is_named_on_the_thread(make_world):
+    w = make_world(files={".order_taker.json": '{"verify": 3}'}).start()
+    issue = w.open()
+    w.say(issue, GO)
+    assert ".order_taker.json" in w.replies(issue)[-1]
+    assert [call.stage for call in w.agent.calls()] == ["read-only"]
+
+    w.configure(instructions=["~/notes.md"])
+    other = w.open()
+    assert "notes.md" in w.replies(other)[0]
+
+    w.configure(instructions=["notes.md"])
+    (w.clone / "notes.md").write_text("Mind the gap.")
+    w.say(other, "It is there now.")
+    assert "Mind the gap." in w.agent.calls()[-1].prompt
+    assert "add a greeting" in w.agent.calls()[-1].prompt
