@@ -26,7 +26,8 @@ def gaps(github: GitHub, paths: Paths, shell: Mapping[str, str]) -> Iterator[Gap
         if name in AGENT_KEYS and value:
             yield Gap(
                 f"{name} is set in this shell, and the service's file holds no secret.",
-                "If the agent has no other login, run `claude auth login` or `codex login`.",
+                "Run `claude auth login` or `codex login`. A sandboxed agent needs the variable itself: "
+                "set it with `systemctl --user edit order_taker` or `launchctl setenv`.",
             )
         elif launch.holds_password(name, value):
             yield Gap(
