@@ -35,7 +35,7 @@ def test_a_program_that_hangs_after_its_result_is_believed_and_ended(w):
     w.agent.on(reply="The answer.", hang=True)
     issue = w.open()
 
-    [reply] = w.until(lambda: w.replies(issue))
+    [reply] = w.until(lambda: w.answers(issue))
     assert reply.startswith("The answer.")
     assert is_gone(w.agent.calls()[0].pid)
 
@@ -45,7 +45,7 @@ def test_a_timeout_ends_a_tool_in_a_session_of_its_own_and_a_running_tool_is_no_
     w.agent.on(shell=detach(w.root / "pid"), hold="tool")
     issue = w.open()
 
-    [reply] = w.until(lambda: w.replies(issue))
+    [reply] = w.until(lambda: w.answers(issue))
     assert "run_timeout_seconds" in reply
     assert statuses(w, issue) == ["timed_out"]
     assert is_gone((w.root / "pid").read_text())
@@ -65,7 +65,7 @@ def test_a_silent_agent_is_resumed_twice_and_then_the_thread_is_told(w):
     w.configure(stall_timeout_seconds=0.7)
     w.agent.on(hold="silent")
     w.say(issue, "Go on.")
-    w.until(lambda: len(w.replies(issue)) == 2)
+    w.until(lambda: len(w.answers(issue)) == 2)
 
     assert statuses(w, issue) == ["succeeded", "stalled", "stalled", "stalled"]
     assert len({call.session_id for call in w.agent.calls()}) == 1
@@ -109,7 +109,7 @@ def test_large_comments_go_on_stdin_and_a_line_of_megabytes_is_read(w, agent):
     [call] = w.agent.calls()
     assert all(comment.body in call.prompt for comment in comments)
     assert len(" ".join(call.argv)) < 2000
-    assert w.replies(issue)[0].startswith("Read it all.")
+    assert w.answers(issue)[0].startswith("Read it all.")
 
 
 def test_a_services_bare_environment_gains_a_user_and_a_locale(make_world):

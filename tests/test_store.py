@@ -68,7 +68,7 @@ def test_a_full_disk_loses_no_comment_and_no_answer(w):
         w.store.append(w.key(issue), [e.MessageDeclined("", "", large)])
     w.github.comment(issue, f"Question. {large}")
     w.release()
-    assert not w.replies(issue)
+    assert not w.answers(issue)
 
     free_disk(w)
     w.skip(300)
@@ -76,5 +76,5 @@ def test_a_full_disk_loses_no_comment_and_no_answer(w):
 
     first, second = w.agent.calls()
     assert "Question." in second.prompt
-    assert [reply.split()[0] for reply in w.replies(issue)] == ["Answer.", second.token]
+    assert [reply.split()[0] for reply in w.answers(issue)] == ["Answer.", second.token]
     assert first.session_id == second.session_id

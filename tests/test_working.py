@@ -44,7 +44,7 @@ def test_base_branch_is_where_work_starts_and_where_it_is_offered(w):
 def test_a_question_waits_for_its_answer_and_an_answer_needs_no_commit(w):
     w.agent.on(times=1, reply="It is there already.")
     issue = w.open(GO)
-    assert w.replies(issue) == ["It is there already."]
+    assert [reply.partition("\n")[0] for reply in w.replies(issue)] == ["It is there already."]
 
     w.agent.on(times=1, shell=commit(), reply="Formal or casual?", verdict={"status": "needs_input"})
     w.say(issue, "Add a second one.")

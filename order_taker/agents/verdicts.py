@@ -20,6 +20,11 @@ def _choice(*values: str) -> Json:
     return {"type": "string", "enum": list(values)}
 
 
+def lenient(schema: Json) -> Json:
+    """Claude fails a run whose verdict lacks a required field, and only these two are indispensable."""
+    return schema | {"required": ["status", "reply"]}
+
+
 def work(with_threads: bool) -> Json:
     outcome = _choice("fixed", "deferred", "rejected", "needs_human")
     threads = {"type": "array", "items": _object(id={"type": "integer"}, outcome=outcome, reply={"type": "string"})}

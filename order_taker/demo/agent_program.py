@@ -287,8 +287,10 @@ class Program:
             return "No such file or directory", 1
         # A file, not a pipe, which a detached child would hold open.
         output = self.files.calls / f"{self.call['number']:06}.output"
+        early: list[bool] = []
         with output.open("wb") as file:
             # As in the real programs, a command has its own process session, and SIGTERM ends it too.
+            handler = signal.signal(signal.SIGTERM, lambda *_: early.append(True))
             child = subprocess.Popen(
                 command,
                 shell=True,
@@ -299,6 +301,9 @@ class Program:
                 start_new_session=True,
             )
         try:
+            signal.signal(signal.SIGTERM, handler)
+            if early:
+                sys.exit(self.sigterm_status)
             status = child.wait()
         finally:
             if child.poll() is None:

@@ -82,6 +82,9 @@ class Site:
         if not (self.proving_ground / ".git" / "HEAD").exists():
             shutil.rmtree(self.proving_ground, ignore_errors=True)
             clone.git("clone", "--quiet", "--shared", "--no-checkout", "--no-tags", ".", str(self.proving_ground))
+            # git ignores --shared for a shallow clone, and later commits would be out of reach.
+            objects = (clone.git.cwd / clone.git("rev-parse", "--git-path", "objects")).resolve()
+            (self.proving_ground / ".git/objects/info/alternates").write_text(f"{objects}\n")
             clone.git.at(self.proving_ground)("checkout", "--quiet", "--force", "--detach", commit)
 
     def clean_up(self, clone: Clone, workspace: Workspace, ref: str, merged: bool) -> e.CleanedUp:

@@ -35,6 +35,7 @@ def prepare_turn(
     text = prompt(thread, run, seed, read_only, _briefing(context, site, thread, run), shots)
     for token in context.client.credentials.secrets():
         text = text.replace(token, REDACTED) if len(token) > len(REDACTED) else text
+    schema = verdicts.work(with_threads=bool(thread.feedback)) if workspace else None
     turn = Turn(
         prompt=text,
         cwd=cwd,
@@ -42,7 +43,7 @@ def prepare_turn(
         env=site.env,
         read_only=read_only and not site.confines,
         args=getattr(settings.agent_args, run.agent),
-        schema=verdicts.work(with_threads=bool(thread.feedback)) if workspace else None,
+        schema=verdicts.lenient(schema) if schema and run.agent == "claude" else schema,
         images=[shot.path for shot in shots if shot.path],
     )
     argv = cli.argv(turn, directory.path)

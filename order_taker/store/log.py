@@ -27,7 +27,8 @@ StoreError = sqlite3.Error
 Standing = Literal["unknown", "open", "flagged", "archived"]
 
 # A projection made by other code is refolded when it is next read, so no upgrade can forget to.
-FOLD = zlib.crc32(b"".join(Path(str(module.__file__)).read_bytes() for module in (events, fold, thread, values)))
+FOLDING = (events, thread, values, fold, *fold.CONCERNS)
+FOLD = zlib.crc32(b"".join(Path(str(module.__file__)).read_bytes() for module in FOLDING))
 EVENT: msgspec.json.Decoder[Event] = msgspec.json.Decoder(reduce(or_, events.KINDS))
 THREAD = msgspec.json.Decoder(Thread)
 

@@ -17,6 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from order_taker import config
+from order_taker.core.status import FINISHED
 from order_taker.core.values import Key
 from order_taker.daemon import open_context
 from order_taker.demo.agent import ScriptedAgent
@@ -234,6 +235,10 @@ class World:
     def replies(self, thread):
         """What the daemon has said in a conversation, without its markers."""
         return [comment.body.partition("\n")[2] for comment in thread.comments if comment.via_api]
+
+    def answers(self, thread):
+        """The same, less a progress comment: the clock skips, so any run that is waited for looks long."""
+        return [reply for reply in self.replies(thread) if not reply.startswith(("⏳", FINISHED))]
 
     @property
     def store(self):

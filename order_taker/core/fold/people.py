@@ -1,0 +1,77 @@
+"""What people did: a thread begins, is spoken to, and ends."""
+
+from order_taker.core import events as e
+from order_taker.core.fold.runs import enqueue
+from order_taker.core.thread import Thread
+from order_taker.core.values import Place
+
+
+def apply(thread: Thread, event: e.Event, at: float) -> None:
+    match event:
+        case e.Enrolled():
+            thread.enrolled, thread.live, thread.since = True, True, event.since
+            thread.pull = thread.subject = event.pull
+        case e.Imported():
+            thread.enrolled, thread.live, thread.approved = True, event.live, event.approved
+            thread.agent, thread.session = event.agent, event.session
+            thread.workspace, thread.rounds = event.workspace, event.rounds
+        case e.HistoryRead():
+            thread.has_history, thread.title, thread.url = True, event.title, event.url
+        case e.AgentChosen():
+            thread.agent = event.agent
+        case e.MessageAccepted():
+            enqueue(thread, event.message, at)
+            thread.latest_place, thread.muted = event.message.place, False
+            _hear_a_person(thread)
+        case e.CommandGiven():
+            thread.latest_place, thread.muted = event.place, False
+            thread.nudges = thread.nudges if event.command in ("status", "help") else []
+        case e.StopRequested():
+            thread.halted, thread.syncing, thread.inbox, thread.trouble = True, False, thread.queued, "stopped"
+            if thread.run:
+                thread.run.stopping = True
+        case e.SyncRequested():
+            thread.syncing, thread.seconds, thread.cost = True, 0, None
+            thread.halted, thread.trouble = False, ""
+            if thread.pull and not thread.run:
+                thread.asked = [Place(thread.pull.number)]
+        case e.Taken():
+            thread.taken, thread.muted = event, not event.publish
+        case e.PublishRequested() if thread.gates:
+            thread.gates.state, thread.gates.released, thread.muted = "checking", True, False
+            _hear_a_person(thread)
+        case e.WorkApproved():
+            thread.approved = True
+        case e.Revived():
+            thread.live, thread.since, thread.cleanup_asked = True, event.since, False
+        case e.CleanupRequested():
+            thread.live, thread.inbox, thread.unheard, thread.cleanup_asked = False, [], [], True
+            if thread.run:
+                thread.run.messages = []
+            _end_round(thread)
+        case e.Closed():
+            _close(thread, event)
+        case e.Reopened():
+            thread.closed.pop(event.number, None)
+
+
+def _close(thread: Thread, event: e.Closed) -> None:
+    thread.closed[event.number] = event.at
+    thread.cleanup_asked = thread.cleanup_asked and bool(thread.ending)
+    is_pull = thread.pull is not None and event.number == thread.pull.number
+    merged = is_pull and event.how == "merged"
+    thread.merged = thread.merged or merged
+    if thread.live and (is_pull or event.number == thread.number) and event.at >= thread.since:
+        thread.live = False
+        _end_round(thread)
+    elif is_pull and (thread.workspace or (merged and thread.retired)):
+        _end_round(thread)
+
+
+def _end_round(thread: Thread) -> None:
+    thread.syncing, thread.approved, thread.ending = False, False, thread.ending or thread.version
+    _hear_a_person(thread)
+
+
+def _hear_a_person(thread: Thread) -> None:
+    thread.halted, thread.trouble, thread.nudges = False, "", []
