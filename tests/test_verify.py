@@ -1,6 +1,7 @@
 """`verify`, and the receipt that records it."""
 
 import json
+import shutil
 import stat
 
 from order_taker.core import events as e
@@ -72,6 +73,17 @@ def test_verify_that_outlasts_its_timeout_fails(w):
     assert "timed out" in w.replies(issue)[-1]
     assert receipt(w)["verify"]["timed_out"]
     assert nothing_published(w)
+
+
+def test_verify_works_in_a_shallow_clone(w):
+    w.github.push(w.repo, "main", {"second.txt": "two\n"})
+    shutil.rmtree(w.clone)
+    w.git("clone", "--quiet", "--depth=1", f"file://{w.repo.path}", str(w.clone), cwd=w.root)
+    w.configure(verify="test -f greeting.txt")
+
+    issue = work(w)
+
+    assert w.github.pulls_for(issue), w.replies(issue)
 
 
 def test_a_receipt_tells_the_whole_story_redacted_and_private(w):
