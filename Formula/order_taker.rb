@@ -7,15 +7,22 @@ class OrderTaker < Formula
 
   # Written by script/formula.
   version "1.0.0"
+  revision 1
   LOCKED = %w[
+    anyio==4.16.0
     apscheduler==3.11.4
     certifi==2026.10.19.post1
     cffi==2.1.1
     charset-normalizer==3.5.3
     click==8.5.1
     cryptography==51.0.1
+    h11==0.16.0
     idna==3.22
+    jinja2==3.1.6
+    linkify-it-py==2.2.3
     markdown-it-py==4.4.0
+    markupsafe==3.0.4
+    mdit-py-plugins==0.8.0
     mdurl==0.1.2
     msgspec==0.23.0
     pillow==13.0.0
@@ -28,11 +35,14 @@ class OrderTaker < Formula
     pynacl==1.6.2
     requests==2.34.2
     rich==15.0.0
+    starlette==1.11.2
     structlog==26.1.0
+    textual==8.2.8
     typing-extensions==4.16.0
     tzdata==2026.6
     tzlocal==5.4.5
     urllib3==2.8.1
+    uvicorn==0.58.0
   ].freeze
   # End of what script/formula writes.
 
