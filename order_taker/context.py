@@ -40,6 +40,8 @@ class Context:
     client: Client
     environ: Mapping[str, str]
     health: Health = field(default_factory=Health)
+    # The threads whose cards are in Ready, in the board's order.
+    ready: list[Key] = field(default_factory=list)
     _account: Account | None = None
 
     def now(self) -> float:
@@ -93,6 +95,7 @@ class Context:
             spent_today=self.store.spent_since(midnight.timestamp()) if cap else 0,
             max_cost_per_day=cap,
             tomorrow=(midnight + timedelta(days=1)).timestamp(),
+            has_board=self.config.file.board is not None,
         )
 
     def conclude(self, key: Key, settings: Repo, outcome: e.Event) -> None:

@@ -52,9 +52,11 @@ def require_programs(context: Context) -> None:
     path = context.environ.get("PATH")
     if not shutil.which("git", path=path):
         raise Problem("git is not on PATH. Install it.")
-    for agent in sorted({settings.default_agent for settings in context.config.repos.values()}):
+    for agent in sorted({agent for settings in context.config.repos.values() for agent in settings.agents}):
         if not shutil.which(agent, path=path):
-            raise Problem(f"{agent} is not on PATH. Install it with `{CLIS[agent].install}`, or change default_agent.")
+            raise Problem(
+                f"{agent} is not on PATH. Install it with `{CLIS[agent].install}`, or change default_agent or stages."
+            )
 
 
 def run(paths: Paths) -> NoReturn:

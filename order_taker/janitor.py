@@ -13,6 +13,9 @@ DAY = 86_400
 
 
 def clean_up(site: Site, action: a.CleanUp) -> e.CleanedUp:
+    shutil.rmtree(site.reading_room, ignore_errors=True)
+    if not action.workspace:
+        return e.CleanedUp()
     with site.clone() as clone:
         ref = f"refs/order-taker/rescue/{site.key.number}/{action.id:04}"
         cleaned = site.clean_up(clone, action.workspace, ref, action.merged)
@@ -27,9 +30,9 @@ def prune_runs(context: Context) -> None:
         repo, _, number = directory.name.partition("-")
         if not (directory.is_dir() and repo.isdigit() and number.isdigit()):
             continue
-        uncollected = context.store.thread(Key(int(repo), int(number))).run
+        uncollected = {run.id for run in context.store.thread(Key(int(repo), int(number))).runs}
         for run in directory.iterdir():
-            if run.stat().st_mtime < horizon and not (uncollected and uncollected.id == run.name):
+            if run.stat().st_mtime < horizon and run.name not in uncollected:
                 shutil.rmtree(run, ignore_errors=True)
         with suppress(OSError):
             if not uncollected:

@@ -8,8 +8,9 @@ from string import Template
 from msgspec import Struct
 
 from order_taker.agents.base import Screenshot
+from order_taker.core.objections import listed
 from order_taker.core.thread import Run, Thread
-from order_taker.core.values import Message
+from order_taker.core.values import Message, Objection
 
 PROMPTS = Path(__file__).with_name("prompts")
 KINDS = {"pull": "pull request", "inline": "inline review comment", "terminal": "comment", "reply": "your own reply"}
@@ -23,6 +24,42 @@ class Seed(Struct, frozen=True):
     left_out: int = 0
     commits: str = ""
     diff: str = ""
+
+
+class Brief(Struct, frozen=True, kw_only=True):
+    """What a reviewer needs to know."""
+
+    repo: str
+    history: list[Message]
+    standards: dict[str, str]
+    diff: str
+    # The file that holds the diff, when it is too long for the prompt.
+    whole_diff: str
+    since: str
+    earlier: tuple[Objection, ...]
+    to_refute: tuple[Objection, ...]
+
+
+def review_prompt(thread: Thread, run: Run, brief: Brief) -> str:
+    quote = Quoter(f"{thread.key.slug}/{run.id}/{run.started}")
+    parts = [
+        text("review", repo=brief.repo),
+        *(text("instructions", path=path, text=content) for path, content in brief.standards.items()),
+        text("history"),
+        *(
+            quote("the author's reply", one.text) if one.kind == "reply" else quote.message(one)
+            for one in brief.history
+        ),
+        text("review_since", since=brief.since[:7]) if brief.since else "",
+        quote("the change", brief.diff, untrusted=True),
+        text("review_cut", file=brief.whole_diff) if brief.whole_diff else "",
+        text("review_earlier", list=quote("objections", listed(brief.earlier)))
+        if brief.earlier and not brief.to_refute
+        else "",
+        text(f"facet_{run.facet}", list=quote("objections", listed(brief.to_refute))),
+        text("review_verdict"),
+    ]
+    return "\n\n".join(filter(None, parts))
 
 
 def prompt(

@@ -21,8 +21,8 @@ def _choice(*values: str) -> Json:
 
 
 def lenient(schema: Json) -> Json:
-    """Claude fails a run whose verdict lacks a required field, and only these two are indispensable."""
-    return schema | {"required": ["status", "reply"]}
+    """Claude fails a run whose verdict lacks a required field, and these can be done without."""
+    return schema | {"required": [name for name in schema["required"] if name not in ("title", "threads")]}
 
 
 def work(with_threads: bool) -> Json:
@@ -33,6 +33,18 @@ def work(with_threads: bool) -> Json:
         reply={"type": "string", "description": "Markdown for the person on GitHub."},
         title={"type": ["string", "null"], "description": "A title for the pull request, if one is to be opened."},
         **({"threads": threads} if with_threads else {}),
+    )
+
+
+def review() -> Json:
+    objection = _object(
+        severity=_choice("low", "medium", "high", "critical"),
+        file={"type": ["string", "null"]},
+        line={"type": ["integer", "null"]},
+        reason={"type": "string"},
+    )
+    return _object(
+        status=_choice("done", "failed"), reply={"type": "string"}, objections={"type": "array", "items": objection}
     )
 
 

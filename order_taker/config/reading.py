@@ -165,7 +165,16 @@ def _repo(defaults: dict[str, Any], own: dict[str, Any], name: str, clone: Path)
     for listed in values.get("copy_files", []):
         if listed.startswith(("/", "~")) or {"..", ".git"} & set(Path(listed).parts) or not Path(listed).parts:
             raise Problem(f'copy_files holds {listed!r}. Name a file inside the clone, from its top, such as ".env".')
-    settings = msgspec.convert(values | {"authorized_authors": handles}, Settings)
+    bots = [bot.removeprefix("@").lower() for bot in values.get("review_bots", [])]
+    if wrong := [bot for bot in bots if not HANDLE.fullmatch(bot)]:
+        raise Problem(f"review_bots holds {wrong[0]!r}, which is not a GitHub handle. Give one to a string.")
+    labels = values.get("labels", {})
+    starting = [entry["label"] for entry in values.get("start_on", []) if isinstance(entry, dict)]
+    if (waiting := labels.get("waiting", "").casefold()) and waiting in map(
+        str.casefold, [*starting, labels.get("approved", "")]
+    ):
+        raise Problem(f"labels.waiting is {waiting!r}, which also starts or approves work. Give it a label of its own.")
+    settings = msgspec.convert(values | {"authorized_authors": handles, "review_bots": bots}, Settings)
     return Repo(name=repo_name(name), clone=clone, **msgspec.structs.asdict(settings))
 
 

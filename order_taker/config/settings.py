@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, field, structs
 
 Agent = Literal["claude", "codex"]
 Delivery = Literal["commit", "follow_up"]
@@ -43,7 +43,44 @@ class Policy(Section, frozen=True):
 
 class InstructionFile(Section, frozen=True):
     path: Annotated[Text, about("The file, from the top of the repo.")]
-    stage: Annotated[Literal["plan", "work"] | None, about("The one stage that it is for.")] = None
+    stage: Annotated[Literal["plan", "work", "review"] | None, about("The one stage that it is for.")] = None
+
+
+class LabelStart(Section, frozen=True):
+    label: Annotated[Text, about("A label that starts a thread.")]
+
+
+class OnlyIf(Section, frozen=True):
+    labels: Annotated[list[Text], about("It has all of these labels.")] = []
+    authors: Annotated[list[Text], about("One of these people opened it.")] = []
+    base_branch: Annotated[Text | list[Text] | None, about("It is a pull request into one of these branches.")] = None
+    draft: Annotated[bool | None, about("It is a pull request that is, or is not, a draft.")] = None
+
+
+class Labels(Section, frozen=True):
+    waiting: Annotated[str, about("A label that is on while it is a person's turn.")] = ""
+    approved: Annotated[str, about("A label that is a go, and that marks approved work.")] = ""
+
+
+class StageSettings(Section, frozen=True):
+    agent: Annotated[Agent | None, about("The agent for this stage, unless the thread's session has one.")] = None
+    model: Annotated[str, about("The model for this stage.")] = ""
+    args: Annotated[list[str], about("Extra arguments for this stage's agent.")] = []
+    max_concurrent: Annotated[Count | None, about("How many runs of this stage may go at once.")] = None
+
+
+class Stages(Section, frozen=True):
+    triage: Annotated[StageSettings, about("Settings for triage runs.")] = field(default_factory=StageSettings)
+    plan: Annotated[StageSettings, about("Settings for planning runs.")] = field(default_factory=StageSettings)
+    work: Annotated[StageSettings, about("Settings for working runs.")] = field(default_factory=StageSettings)
+    review: Annotated[StageSettings, about("Settings for reviewers.")] = field(default_factory=StageSettings)
+
+    def of(self, stage: str) -> StageSettings:
+        found: StageSettings = getattr(self, stage)
+        return found
+
+
+Start = Literal["opened", "assigned", "mention", "pull_request"] | LabelStart
 
 
 class ProjectFile(Section, frozen=True, kw_only=True):
@@ -83,6 +120,15 @@ class Settings(ProjectFile, frozen=True, kw_only=True):
     hook_timeout_seconds: Annotated[Seconds, about("How long `setup` or `teardown` may take.")] = 900
     fix_checks: Annotated[bool, about("Have the agent fix a red check on a pull request that we opened.")] = True
     fix_conflicts: Annotated[bool, about("Do `/sync` when the pull request conflicts with its base.")] = False
+    start_on: Annotated[list[Start], about("What starts a thread.")] = field(default_factory=lambda: ["opened"])
+    only_if: Annotated[OnlyIf, about("What must all hold for a thread to start.")] = field(default_factory=OnlyIf)
+    labels: Annotated[Labels, about("The labels that show a thread's state.")] = field(default_factory=Labels)
+    approval_phrases: Annotated[list[Text], about("Whole comments that approve a waiting plan.")] = []
+    pr_prefix: Annotated[str, about("On a pull request, only comments that begin with this reach the agent.")] = ""
+    review_bots: Annotated[list[Text], about("Bot accounts whose reviews count as untrusted feedback.")] = []
+    review: Annotated[Literal["off", "single", "deep"], about("Who checks work before it is pushed.")] = "off"
+    stages: Annotated[Stages, about("The agent, model and pool of each stage.")] = field(default_factory=Stages)
+    specs_dir: Annotated[Text, about("Where a linked branch adds its spec.")] = "docs/specs/"
     max_cost_per_thread: Annotated[Dollars | None, about("US dollars after which a thread waits.")] = None
 
 
@@ -97,6 +143,37 @@ class GitHub(Section, frozen=True):
     private_key_file: Annotated[str, about("The GitHub App's private key.")] = ""
 
 
+class Statuses(Section, frozen=True):
+    ready: Annotated[Text, about("The column that a person releases work into.")] = field(default="Ready", name="Ready")
+    running: Annotated[Text, about("The column for what a run has.")] = field(default="Running", name="Running")
+    blocked: Annotated[Text, about("The column for what waits for a person.")] = field(
+        default="Blocked", name="Blocked"
+    )
+    done: Annotated[Text, about("The column for what has a pull request.")] = field(default="Done", name="Done")
+    failed: Annotated[Text, about("The column for what ended without one.")] = field(default="Failed", name="Failed")
+
+
+class Board(Section, frozen=True):
+    owner: Annotated[Text, about("The user or organization that owns the board.")]
+    number: Annotated[Count, about("The number in the board's address.")]
+    statuses: Annotated[Statuses, about("Your names for the five columns.")] = field(default_factory=Statuses)
+
+
+Port = Annotated[int, Meta(ge=1, le=65535)]
+
+
+class Webhook(Section, frozen=True, kw_only=True):
+    host: Annotated[Text, about("The address to listen on.")] = "127.0.0.1"
+    port: Annotated[Port, about("The port to listen on.")] = 8787
+    secret_file: Annotated[Text, about("A file that holds the webhook's secret.")]
+
+
+class Console(Section, frozen=True):
+    host: Annotated[Text, about("The address that `console` listens on.")] = "127.0.0.1"
+    port: Annotated[Port, about("The port that `console` listens on.")] = 8788
+    public_host: Annotated[str, about("The host name that your phone reaches it by.")] = ""
+
+
 class ConfigFile(Settings, frozen=True, kw_only=True):
     """The order_taker config file."""
 
@@ -109,6 +186,9 @@ class ConfigFile(Settings, frozen=True, kw_only=True):
     max_cost_per_day: Annotated[Dollars | None, about("US dollars in a day after which every thread waits.")] = None
     notify: Annotated[str, about("A shell command that gets a JSON event on stdin when you are needed.")] = ""
     keep_runs_days: Annotated[Count, about("How long run directories are kept.")] = 30
+    board: Annotated[Board | None, about("A GitHub Project that is the queue.")] = None
+    webhook: Annotated[Webhook | None, about("Listen for GitHub's deliveries, to poll sooner.")] = None
+    console: Annotated[Console, about("Where the web console listens.")] = field(default_factory=Console)
 
 
 class Repo(Settings, frozen=True, kw_only=True):
@@ -116,6 +196,11 @@ class Repo(Settings, frozen=True, kw_only=True):
 
     name: str
     clone: Path
+
+    @property
+    def agents(self) -> set[Agent]:
+        """Those that runs get unless someone names the other."""
+        return {self.default_agent, *(stage.agent for stage in structs.astuple(self.stages) if stage.agent)}
 
 
 class Config(Struct, frozen=True):

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from order_taker.core.events import Event
 from order_taker.core.thread import Outgoing, Run
-from order_taker.core.values import Candidate, Pull, Workspace
+from order_taker.core.values import Candidate, Pull, Stage, Workspace
 
 
 class Action(Struct, frozen=True):
@@ -15,6 +15,12 @@ class Record(Action, frozen=True):
     """Append these events, which follow from the thread's state alone."""
 
     events: list[Event]
+
+
+class Conclude(Action, frozen=True):
+    """Append this outcome, which needs nothing of the world, and its consequences."""
+
+    outcome: Event
 
 
 class Aside(Action, frozen=True):
@@ -41,6 +47,7 @@ class StartRun(Action, frozen=True):
     """Append these events once an agent is free. The oldest request goes first."""
 
     since: float
+    stage: Stage
     events: list[Event]
 
 
@@ -49,7 +56,7 @@ class Send(Action, frozen=True):
 
 
 class HostAction(Action, frozen=True):
-    """Needs the thread's lock, so a thread has one at a time."""
+    """Needs the thread's lock, so a thread has one at a time. Only reviewers run side by side."""
 
 
 class AttendRun(HostAction, frozen=True):
@@ -79,6 +86,15 @@ class CheckPolicy(HostAction, frozen=True):
     candidate: Candidate
 
 
+class OpenReview(HostAction, frozen=True):
+    """Of the candidate, or else of a pull request as it stands."""
+
+    deep: bool
+    since: str
+    candidate: Candidate | None = None
+    pull: int = 0
+
+
 class Push(HostAction, frozen=True):
     workspace: Workspace
     candidate: Candidate
@@ -89,5 +105,5 @@ class Push(HostAction, frozen=True):
 
 class CleanUp(HostAction, frozen=True):
     id: int
-    workspace: Workspace
+    workspace: Workspace | None
     merged: bool

@@ -14,7 +14,10 @@ NOBODY = Account("ghost", 0)
 
 
 class Note(Struct, frozen=True, kw_only=True):
-    """Something a person wrote: the opening text of an issue or pull request, a comment or a review."""
+    """Something a person wrote: the opening text of an issue or pull request, a comment or a review.
+
+    Assigning and labelling are notes too, with no text, and with the assignee or the label as their title.
+    """
 
     kind: MessageKind
     id: int
@@ -30,6 +33,9 @@ class Note(Struct, frozen=True, kw_only=True):
     path: str = ""
     line: int = 0
     hunk: str = ""
+    # The commit that its review is of, and whether the pull request has moved on since.
+    commit: str = ""
+    outdated: bool = False
     maybe_edited: bool = False
     # Filled in by the edit check. `unchecked` is why that could not be done.
     editors: tuple[Account, ...] = ()
@@ -48,6 +54,10 @@ class Subject(Struct, frozen=True):
     closed_at: int | None = None
     merged: bool = False
     pull: Pull | None = None
+    # Both in lower case.
+    labels: frozenset[str] = frozenset()
+    assignees: frozenset[str] = frozenset()
+    draft: bool | None = None
 
     @property
     def number(self) -> int:

@@ -45,7 +45,7 @@ def publish(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
 
 
 def stop(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
-    if not (thread.run or (not thread.halted and (thread.inbox or thread.publishing))) or not thread.enrolled:
+    if not (thread.runs or (not thread.halted and thread.owes_work)) or not thread.enrolled:
         raise Problem("Nothing is running or waiting to run. Your turn.")
     # A run says so itself when it has ended, and a held reply when it is posted.
     told = [] if thread.run or thread.draft else say(order.place, messages.STOPPED)
@@ -58,6 +58,16 @@ def sync(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
     return [e.SyncRequested(order.by)]
 
 
+def review(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
+    on_a_pull = order.place.number in thread.pulls or (thread.is_pull and order.place.number == thread.number)
+    pull = order.place.number if on_a_pull else thread.open_pull.number if thread.open_pull else 0
+    if not pull:
+        raise Problem("There is no pull request here to review. Your turn.")
+    if thread.review_asked or (thread.review and thread.review.opened.pull):
+        raise Problem("A review is already on its way. My turn.")
+    return [e.ReviewRequested(order.by, pull, deep=order.rest.lower().rstrip(".!").split()[:1] == ["deep"])]
+
+
 def status(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
     return [e.StatusRequested(order.place)]
 
@@ -66,16 +76,20 @@ def show_help(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
     return say(order.place, messages.HELP)
 
 
-COMMANDS = {"status": status, "stop": stop, "sync": sync, "publish": publish, "help": show_help}
+COMMANDS = {"status": status, "stop": stop, "sync": sync, "publish": publish, "review": review, "help": show_help}
+
+
+def command_in(text: str) -> str:
+    """Empty when the comment is no command. Any other leading /word is ordinary text."""
+    found = LEADING_WORD.match(text.lstrip("\n "))
+    return found[1].lower() if found and found[1].lower() in COMMANDS and not text.startswith("    ") else ""
 
 
 def obey(thread: Thread, settings: Repo, text: str, order: Order) -> list[e.Event] | None:
-    """None when the comment is no command. Any other leading /word is ordinary text."""
-    found = LEADING_WORD.match(text.lstrip("\n "))
-    if not found or (name := found[1].lower()) not in COMMANDS or text.startswith("    "):
+    if not (name := command_in(text)):
         return None
     given = e.CommandGiven(order.by, name, order.place)
-    rest = text.lstrip("\n ")[found.end() :].strip()
+    rest = LEADING_WORD.sub("", text.lstrip("\n "), count=1).strip()
     try:
         return [given, *COMMANDS[name](thread, settings, Order(order.by, order.place, order.comment, rest))]
     except Problem as problem:

@@ -2,14 +2,16 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from order_taker.config import Agent
 from order_taker.core.values import (
     AnyWrite,
     Candidate,
+    Column,
     FailedCheck,
     Message,
+    Objection,
     Place,
     Project,
     Pull,
@@ -290,13 +292,70 @@ class ChecksGivenUp(Event, frozen=True, tag="checks_given_up"):
 
 
 class StepFailed(Event, frozen=True, tag="step_failed"):
-    step: Literal["workspace", "setup", "publish", "cleanup"]
+    step: Literal["workspace", "setup", "review", "publish", "cleanup"]
     cause: str
 
 
 class CleanedUp(Event, frozen=True, tag="cleaned_up"):
     rescued: tuple[str, ...] = ()
     branch_deleted: bool = False
+
+
+# Reviews.
+
+
+class ReviewRequested(Event, frozen=True, tag="review_requested"):
+    by: str
+    pull: int
+    deep: bool = False
+
+
+class ReviewOpened(Event, frozen=True, tag="review_opened"):
+    head: str
+    # The commit that was last reviewed, when only the change since is to be.
+    since: str
+    facets: tuple[str, ...]
+    # The commit of the base branch that the repo's standards are read from.
+    standards: str
+    # For a review on request: the pull request, whether it is our own account's, and the lines that its diff shows.
+    pull: int = 0
+    own: bool = False
+    lines: dict[str, tuple[tuple[int, int], ...]] = field(default_factory=dict)
+
+
+class ReviewerStarted(Event, frozen=True, tag="reviewer_started"):
+    run: str
+    agent: Agent
+    facet: str
+
+
+class ReviewConcluded(Event, frozen=True, tag="review_concluded"):
+    review: ReviewOpened
+    reply: str
+    objections: tuple[Objection, ...] = ()
+
+
+class LabelSeen(Event, frozen=True, tag="label_seen"):
+    number: int
+    name: str
+    on: bool
+
+
+# The board.
+
+
+class Released(Event, frozen=True, tag="released"):
+    """Moved to Ready with no plan to approve, so a spec or triage decides what follows."""
+
+    by: str
+
+
+class CardSeen(Event, frozen=True, tag="card_seen"):
+    number: int
+    # None in a column that is not one of ours, or off the board.
+    column: Column | None
+    evidence: bool = False
+    deep: bool = False
 
 
 # The outbox. A write's id is the position of its WriteQueued in the stream.
@@ -314,6 +373,8 @@ class WriteDone(Event, frozen=True, tag="write_done"):
     write: int
     github_id: int = 0
     url: str = ""
+    # GitHub's time, where something is later compared with it.
+    at: int = 0
 
 
 class WriteRefused(Event, frozen=True, tag="write_refused"):

@@ -3,15 +3,15 @@
 from order_taker.config import Repo
 from order_taker.core import actions as a
 from order_taker.core import events as e
-from order_taker.core import messages, reports
+from order_taker.core import messages, objections, reports
 from order_taker.core.feedback import answer_feedback
-from order_taker.core.speech import propose, release_draft, remark
+from order_taker.core.speech import propose, release_draft, remark, say
 from order_taker.core.thread import Gates, Thread
 from order_taker.core.upkeep import command
-from order_taker.core.values import PullRequest
+from order_taker.core.values import Place, PullRequest
 
 # The host's prompts that answer bad work. Every other retry is free.
-STRIKES = ("verify_failed", "blocked")
+STRIKES = ("verify_failed", "blocked", "objections")
 
 
 def next_gate(thread: Thread, settings: Repo, now: float) -> a.Action | None:
@@ -28,6 +28,9 @@ def next_gate(thread: Thread, settings: Repo, now: float) -> a.Action | None:
         return a.CheckPolicy(gates.candidate)
     if (verify := command(thread, settings, "verify")) and gates.verified != verify:
         return a.Record([e.CommandStarted(thread.run_id(now), "verify", verify)])
+    if settings.review != "off" and gates.objections is None:
+        since = thread.reviewed.review.head if thread.reviewed else ""
+        return a.OpenReview(settings.review == "deep", since, gates.candidate)
     if not gates.released and (gates.policy.holds or _is_manual(thread, gates, settings)):
         return a.Record(_hold(thread, gates, settings))
     return a.Push(workspace, gates.candidate, thread.pull, confirm=bool(thread.feedback))
@@ -40,7 +43,8 @@ def _is_manual(thread: Thread, gates: Gates, settings: Repo) -> bool:
 
 
 def _hold(thread: Thread, gates: Gates, settings: Repo) -> list[e.Event]:
-    text = reports.still_held(gates) if gates.notice else reports.held(gates)
+    first = messages.paragraphs(objections.minor(gates.objections or ()), reports.held(gates))
+    text = reports.still_held(gates) if gates.notice else first
     return [e.CandidateHeld(gates.candidate.head), *_report(thread, settings, text)]
 
 
@@ -57,6 +61,13 @@ def after_verify(thread: Thread, settings: Repo, ended: e.CommandEnded) -> list[
     return _strike(thread, settings, e.AgentPrompted("verify_failed", told), reports.unverified(ended))
 
 
+def after_review(thread: Thread, settings: Repo, concluded: e.ReviewConcluded) -> list[e.Event]:
+    if not (serious := [one for one in concluded.objections if one.is_serious]):
+        return []
+    prompt = e.AgentPrompted("objections", objections.listed(concluded.objections))
+    return _strike(thread, settings, prompt, objections.disputed(serious))
+
+
 def _strike(thread: Thread, settings: Repo, prompt: e.AgentPrompted, report: str) -> list[e.Event]:
     strikes = sum(map(thread.nudges.count, STRIKES)) + 1
     if strikes < settings.max_strikes and not (thread.ending or thread.halted):
@@ -70,6 +81,8 @@ def _report(thread: Thread, settings: Repo, text: str) -> list[e.Event]:
 
 def after_push(thread: Thread, settings: Repo, head: str) -> list[e.Event]:
     if thread.pull:
-        return answer_feedback(thread, settings, head, messages.pushed(head, thread.pull))
+        minor = objections.minor((thread.gates and thread.gates.objections) or ())
+        noted = say(Place(thread.pull.number), minor)
+        return [*noted, *answer_feedback(thread, settings, head, messages.pushed(head, thread.pull))]
     proposal = propose(thread, settings)
     return [*proposal, *answer_feedback(thread, settings, head, "", with_draft=False)]

@@ -1,14 +1,17 @@
 """The one door in: who may speak, what they visibly said, and what it meant. What is declined is recorded too."""
 
 from collections.abc import Iterable
+from copy import deepcopy
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from order_taker.config import Repo
 from order_taker.core import events as e
-from order_taker.core import messages
-from order_taker.core.activity import Note, Subject
-from order_taker.core.commands import Order, obey
+from order_taker.core import messages, starting
+from order_taker.core.activity import NOBODY, Account, Note, Subject
+from order_taker.core.commands import Order, command_in, obey
+from order_taker.core.fold import apply
 from order_taker.core.marker import read_marker
 from order_taker.core.speech import say
 from order_taker.core.thread import Thread
@@ -19,11 +22,15 @@ from order_taker.core.words import chosen_agent, holds, says
 # GitHub's "Close with comment" makes two records, this many seconds apart at most.
 CLOSING_SECONDS = 2
 MAX_HUNK = 4000
+MAX_BOT_ROUNDS = 2
+ACTS = {"assigned": "Assigned this to you.", "labeled": "Added this label.", "moved": "Moved this to Ready."}
 
 
 class Door(Struct, frozen=True):
     settings: Repo
     authorized: frozenset[int]
+    bots: frozenset[int] = frozenset()
+    me: Account = NOBODY
 
 
 class Backstory(Struct, frozen=True):
@@ -41,10 +48,21 @@ class Declined(Exception):
 def hear(thread: Thread, note: Note, door: Door, backstory: Backstory | None, summary: Note | None) -> list[e.Event]:
     """What a new note means. `summary` is the review that an inline comment came with. Never empty."""
     try:
+        if note.author.id in door.bots:
+            return [e.MessageAccepted(_from_a_bot(thread, note, door))]
+        if note.kind == "moved" and note.author == NOBODY and not note.unchecked:
+            return [
+                e.MessageDeclined("", note.url, "it is not known who moved it"),
+                *say(note.place, messages.WHO_MOVED),
+            ]
         message = _admit(note, door)
+        if note.kind == "moved":
+            return _release(thread, note, replace(message, text=ACTS[note.kind]), door, backstory)
+        if note.kind in ACTS:
+            return _act(thread, note, replace(message, text=ACTS[note.kind]), door, backstory)
         if _hushed(note, door) or (summary and _hushed(summary, door)):
             raise Declined("it holds the ignore word")
-        eyes = Reaction(note.kind, note.place.number if note.kind == "issue" else note.id, note.node_id)
+        eyes = Reaction(note.kind, note.place.number if note.kind in ("issue", "pull") else note.id, note.node_id)
         return [*_meaning(thread, note, message, door, backstory), e.WriteQueued(eyes)]
     except Declined as refusal:
         told = say(Place(note.place.number), messages.declined(note.url, refusal.reason)) if refusal.tell else []
@@ -61,6 +79,48 @@ def _admit(note: Note, door: Door) -> Message:
     if strangers := [editor.login for editor in note.editors if editor.id not in door.authorized]:
         raise Declined(f"it was edited by {messages.code(strangers[0])}, who is not authorized", tell=True)
     return _message(note)
+
+
+def _from_a_bot(thread: Thread, note: Note, door: Door) -> Message:
+    """Feedback and nothing else: no word or command in it is looked for."""
+    if note.kind not in ("review", "inline"):
+        raise Declined("only a review bot's reviews are heard")
+    if not (thread.live and thread.open_pull and thread.open_pull.number == note.place.number):
+        raise Declined("a review bot neither starts nor revives a thread")
+    if note.outdated:
+        raise Declined("it reviews an earlier commit")
+    if thread.bot_rounds >= MAX_BOT_ROUNDS:
+        raise Declined(f"review bots have had {MAX_BOT_ROUNDS} rounds with no word from a person")
+    message = _admit(note, replace(door, authorized=door.authorized | {note.author.id}))
+    if not message.text.strip():
+        raise Declined("it has no visible text")
+    return replace(message, trusted=False)
+
+
+def _act(thread: Thread, note: Note, message: Message, door: Door, backstory: Backstory | None) -> list[e.Event]:
+    """An assignment or a label."""
+    label, approves = door.settings.labels.approved, starting.is_approval(note, door.settings)
+    if approves and note.author.id == door.me.id and (thread.number, label) in thread.labels:
+        raise Declined("order_taker added the label")
+    seen = [e.LabelSeen(thread.number, label, True)] if approves else []
+    if thread.live and (thread.approved or not approves):
+        raise Declined("its work is already approved" if approves else "its thread is already going")
+    if backstory and _hushed(backstory.subject.opening, door):
+        raise Declined("its issue holds the ignore word")
+    woken = [] if thread.live else _wake(thread, note, message, door, backstory)
+    approval = [e.WorkApproved(message.author, starting.BY_LABEL)] if approves else []
+    return [*woken, e.MessageAccepted(message), *seen, *approval]
+
+
+def _release(thread: Thread, note: Note, message: Message, door: Door, backstory: Backstory | None) -> list[e.Event]:
+    """A move to Ready is a go. With no plan for it to approve, a spec or triage comes first."""
+    if backstory and _hushed(backstory.subject.opening, door):
+        raise Declined("its issue holds the ignore word")
+    woken = [] if thread.live else _wake(thread, note, None, door, backstory)
+    is_pull = thread.is_pull or bool(backstory and backstory.subject.pull)
+    settled = is_pull or thread.approved or (thread.live and thread.plan_id > 0)
+    go = e.WorkApproved(message.author, "the board") if settled else e.Released(message.author)
+    return [*woken, e.MessageAccepted(message), go]
 
 
 def _message(note: Note, trusted: bool = True) -> Message:
@@ -81,33 +141,58 @@ def _hushed(note: Note, door: Door) -> bool:
 
 def _meaning(thread: Thread, note: Note, message: Message, door: Door, backstory: Backstory | None) -> list[e.Event]:
     settings = door.settings
-    if not (message.text.strip() or note.kind == "issue"):
+    on_a_pull = thread.is_pull or note.place.number != thread.number or bool(backstory and backstory.subject.pull)
+    if settings.pr_prefix and on_a_pull and note.kind == "comment" and not command_in(message.text):
+        if (text := starting.without_prefix(message.text, settings)) is None:
+            raise Declined("it does not begin with pr_prefix")
+        message = replace(message, text=text)
+    if not (message.text.strip() or note.kind in ("issue", "pull")):
         raise Declined("it has no visible text")
-    order = Order(message.author, note.place, note.id)
-    if note.kind == "comment" and (obeyed := obey(thread, settings, message.text, order)):
-        return obeyed
+    if note.kind == "comment" and command_in(message.text):
+        return _command(thread, note, message, door, backstory, on_a_pull)
     if note.kind == "comment" and says(message.text, settings.cleanup_word):
         if not (thread.live or thread.ending):
             raise Declined("the cleanup word neither enrols nor revives a thread")
         return [e.CleanupRequested(message.author)]
-    events = [] if thread.live else _wake(thread, note, door, backstory)
+    if note.kind == "pull" and thread.enrolled:
+        raise Declined("its thread is already going")
+    events = [] if thread.live else _wake(thread, note, message, door, backstory)
+    if note.kind == "pull" and "pull_request" in settings.start_on:
+        return [*events, e.ReviewRequested(message.author, thread.number, settings.review == "deep")]
     if not (thread.session or thread.run) and (agent := chosen_agent(message.title, message.text)):
         events.append(e.AgentChosen(agent))
     events.append(e.MessageAccepted(message))
-    if says(message.text, settings.go_word):
-        events.append(e.WorkApproved(message.author))
+    if how := starting.how_approved(thread, note, message.text, settings):
+        events.append(e.WorkApproved(message.author, how))
     return events
 
 
-def _wake(thread: Thread, note: Note, door: Door, backstory: Backstory | None) -> list[e.Event]:
+def _command(
+    thread: Thread, note: Note, message: Message, door: Door, backstory: Backstory | None, on_a_pull: bool
+) -> list[e.Event]:
+    """Of the commands only `/review` wakes a thread, since any pull request may be reviewed."""
+    wakes = on_a_pull and not thread.live and command_in(message.text) == "review"
+    woken = _wake(thread, note, None, door, backstory) if wakes else []
+    thread = deepcopy(thread)
+    for event in woken:
+        apply(thread, event, thread.updated)
+    return [*woken, *(obey(thread, door.settings, message.text, Order(message.author, note.place, note.id)) or [])]
+
+
+def _wake(
+    thread: Thread, note: Note, message: Message | None, door: Door, backstory: Backstory | None
+) -> list[e.Event]:
+    """With no message it was asked for outright, and `start_on` has no say."""
     closed_at = thread.closed.get(note.place.number) or (backstory and backstory.subject.closed_at)
-    if note.kind != "issue" and closed_at and abs(note.at - closed_at) <= CLOSING_SECONDS:
+    if note.kind not in ("issue", "pull") and closed_at and abs(note.at - closed_at) <= CLOSING_SECONDS:
         raise Declined("it came with the closing")
     if thread.enrolled:
         return [e.Revived(note.at)]
     if not backstory:
         raise Declined("its issue could not be read")
     subject = backstory.subject
+    if message and (reason := starting.why_not_start(note, message.text, subject, door.settings, door.me.login)):
+        raise Declined(reason)
     history = e.HistoryRead(tuple(_history(backstory.notes, door)), subject.opening.title, subject.opening.url)
     events: list[e.Event] = [e.Enrolled(note.at, subject.pull), history]
     for opening in history.messages[:1]:

@@ -41,4 +41,10 @@ class Machine(Struct):
 
     def authorized(self, settings: Settings) -> frozenset[int]:
         """Accounts, not logins: anyone can claim a login that was given up."""
-        return frozenset(self.pins[handle] for handle in settings.authorized_authors if handle in self.pins)
+        return self._accounts(settings.authorized_authors) - self.review_bots(settings)
+
+    def review_bots(self, settings: Settings) -> frozenset[int]:
+        return self._accounts(settings.review_bots)
+
+    def _accounts(self, handles: list[str]) -> frozenset[int]:
+        return frozenset(self.pins[handle] for handle in handles if handle in self.pins)

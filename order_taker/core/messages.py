@@ -30,9 +30,14 @@ HELP = """\
 - `/stop` ends the run, and keeps its work
 - `/sync` merges the base into the branch
 - `/publish` pushes work that waits for you
+- `/review`, or `/review deep`, reviews the pull request
 - `/help` shows this list
 
 Any other comment goes to the agent, at any time. Your go word starts work."""
+WHO_MOVED = (
+    "This is in Ready, but I cannot tell who put it there, so I have not started. "
+    "Your turn: if it should start, move it out of Ready and back."
+)
 FORK = "it comes from a fork, where I cannot push"
 OWN_BASE = "its head is the base branch, to which I never push"
 BRANCH_KEEPS_MOVING = "The branch moved on the origin before each attempt to push."
@@ -130,6 +135,7 @@ def step_failed(failure: e.StepFailed) -> str:
     opening = {
         "workspace": "⚠️ I could not prepare the workspace, so no work was started.",
         "setup": "⚠️ The `setup` command failed, so no work was started.",
+        "review": "⚠️ The review could not be finished, so nothing was approved or pushed.",
         "publish": "⚠️ I could not publish the work. It is kept in the workspace.",
         "cleanup": "⚠️ I could not clean up, so the workspace was left as it is.",
     }

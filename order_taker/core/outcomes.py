@@ -2,16 +2,16 @@
 
 from copy import deepcopy
 
-from order_taker.config import Repo
+from order_taker.config import Agent, Repo
 from order_taker.core import actions as a
 from order_taker.core import events as e
-from order_taker.core import gates, messages
+from order_taker.core import gates, messages, objections, reviewing
 from order_taker.core.feedback import answer_feedback
 from order_taker.core.fold import apply
 from order_taker.core.outlook import Outlook
 from order_taker.core.speech import answer, release_draft, remark, say
-from order_taker.core.thread import Outgoing, Thread
-from order_taker.core.values import Comment, Place, Pull, PullRequest, Verdict
+from order_taker.core.thread import Outgoing, Run, Thread
+from order_taker.core.values import Comment, Place, Pull, PullRequest, ReviewPost, Verdict
 from order_taker.core.waiting import hold_agent
 
 MAX_REFUSALS = 5
@@ -23,6 +23,11 @@ def conclude(thread: Thread, settings: Repo, outcome: e.Event, outlook: Outlook)
     """The events to append for an outcome. Its consequences are judged on the thread as the outcome leaves it."""
     after = deepcopy(thread)
     apply(after, outcome, outlook.now)
+    reviewer = next(
+        (run for run in thread.reviewers if isinstance(outcome, e.RunEnded) and run.id == outcome.run), None
+    )
+    if reviewer and isinstance(outcome, e.RunEnded):
+        return [outcome, *_after_reviewer(after, settings, reviewer, outcome, outlook)]
     return [outcome, *_consequences(after, settings, outcome, outlook)]
 
 
@@ -35,6 +40,8 @@ def failure_of(action: a.HostAction, cause: str) -> e.Event:
             return e.CommandEnded(run.id, run.stage, run.command, "failed", output=cause)
         case a.OpenWorkspace():
             return e.StepFailed("workspace", cause)
+        case a.OpenReview():
+            return e.StepFailed("review", cause)
         case a.CleanUp():
             return e.StepFailed("cleanup", cause)
     return e.StepFailed("publish", cause)
@@ -47,7 +54,7 @@ def _consequences(thread: Thread, settings: Repo, outcome: e.Event, outlook: Out
         case e.RunEnded(status="usage_limit" | "logged_out"):
             return hold_agent(thread, thread.agent or settings.default_agent, outcome, outlook)
         case e.RunEnded():
-            return [*_release_agent(thread, outcome, outlook), *_after_run(thread, settings, outcome)]
+            return [*_release_agent(thread.agent, outcome, outlook), *_after_run(thread, settings, outcome)]
         case e.CommandEnded(status="died") if _may_nudge(thread, "died"):
             return []
         case e.CommandEnded(stage="verify", status="failed", exit_status=None):
@@ -61,6 +68,8 @@ def _consequences(thread: Thread, settings: Repo, outcome: e.Event, outlook: Out
             return conclude(thread, settings, e.StepFailed("setup", messages.transcript_of(outcome)), outlook)
         case e.CommandEnded():
             return remark(thread, messages.teardown_failed(outcome))
+        case e.ReviewConcluded():
+            return reviewing.post(outcome) if outcome.review.pull else gates.after_review(thread, settings, outcome)
         case e.PolicyChecked():
             return gates.after_policy(thread, settings, outcome)
         case e.NothingCommitted():
@@ -92,11 +101,24 @@ def _may_nudge(thread: Thread, cause: str) -> bool:
     return not (thread.ending or thread.halted) and thread.nudges.count(cause) < MAX_NUDGES[cause]
 
 
-def _release_agent(thread: Thread, ended: e.RunEnded, outlook: Outlook) -> list[e.Event]:
+def _release_agent(agent: Agent | None, ended: e.RunEnded, outlook: Outlook) -> list[e.Event]:
     """A run that was already under way can succeed while a usage limit still stands."""
-    hold = outlook.holds.get(thread.agent) if thread.agent else None
+    hold = outlook.holds.get(agent) if agent else None
     over = hold and ended.status == "succeeded" and (hold.until <= outlook.now or hold.reason == "logged_out")
     return [e.AgentReleased(hold.agent)] if hold and over else []
+
+
+def _after_reviewer(thread: Thread, settings: Repo, run: Run, ended: e.RunEnded, outlook: Outlook) -> list[e.Event]:
+    if run.stopping or not (thread.review and run.agent):
+        return []
+    if ended.status in ("usage_limit", "logged_out"):
+        # Its facet is still owed, so the review asks for it again by itself.
+        return [
+            event for event in hold_agent(thread, run.agent, ended, outlook) if not isinstance(event, e.AgentPrompted)
+        ]
+    if cause := reviewing.why_failed(thread.review, run.facet, ended):
+        return conclude(thread, settings, e.StepFailed("review", cause), outlook)
+    return _release_agent(run.agent, ended, outlook)
 
 
 def _after_run(thread: Thread, settings: Repo, ended: e.RunEnded) -> list[e.Event]:
@@ -143,6 +165,8 @@ def _after_abandoning(thread: Thread, item: Outgoing, reason: str) -> list[e.Eve
     match item.write:
         case Comment(place=place, text=text) if place.review_thread:
             return say(Place(place.number), text)
+        case ReviewPost() as review:
+            return say(Place(review.number), objections.as_comment(review))
         case PullRequest() as proposal:
             return remark(thread, messages.paragraphs(_whole(proposal), messages.pull_refused(proposal.head, reason)))
     return []

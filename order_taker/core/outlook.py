@@ -14,3 +14,4 @@ class Outlook(Struct, frozen=True, kw_only=True):
     spent_today: float = 0
     max_cost_per_day: float | None = None
     tomorrow: float = 0
+    has_board: bool = False

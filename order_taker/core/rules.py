@@ -4,9 +4,11 @@ from order_taker.config import Repo
 from order_taker.core import actions as a
 from order_taker.core import events as e
 from order_taker.core import messages
+from order_taker.core.board import reconcile_cards
 from order_taker.core.gates import next_gate
-from order_taker.core.outcomes import conclude
+from order_taker.core.labels import reconcile_labels
 from order_taker.core.outlook import Outlook
+from order_taker.core.reviewing import next_in_review
 from order_taker.core.showing import asides
 from order_taker.core.speech import release_draft
 from order_taker.core.thread import Thread
@@ -19,15 +21,24 @@ MAX_PROMPT = 400_000
 
 
 def decide(thread: Thread, settings: Repo, outlook: Outlook) -> list[a.Action]:
-    stop = [a.Interrupt(thread.run.id)] if thread.run and thread.run.stopping else []
     step = next_step(thread, settings, outlook)
-    return [*next_writes(thread, outlook.now), *stop, *asides(thread, outlook.now), *([step] if step else [])]
+    return [
+        *next_writes(thread, outlook.now),
+        *(a.Interrupt(run.id) for run in thread.runs if run.stopping),
+        *asides(thread, outlook.now),
+        *reconcile_labels(thread, settings),
+        *reconcile_cards(thread, outlook),
+        *(a.AttendRun(run) for run in thread.runs),
+        *([step] if step else []),
+    ]
 
 
 def next_step(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action | None:
     """The order of a thread's life: finish what runs, end if told to, listen to people, and only then publish."""
-    if thread.run:
-        return a.AttendRun(thread.run)
+    if thread.review and (thread.reviewers or not (thread.run or thread.inbox or thread.halted)):
+        return next_in_review(thread, settings, thread.review, outlook)
+    if thread.runs:
+        return None
     if thread.halted:
         return a.Record(release_draft(thread, settings, messages.STOPPED_SHORT)) if thread.draft else None
     if thread.ending:
@@ -36,19 +47,21 @@ def next_step(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action | No
         return _converse(thread, settings, outlook)
     if thread.publishing:
         return next_gate(thread, settings, outlook.now)
+    if asked := thread.review_asked:
+        return a.OpenReview(asked.deep, thread.reviewed.review.head if thread.reviewed else "", pull=asked.pull)
     return fix_checks(thread, settings)
 
 
 def _end(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action:
     if thread.draft:
         return a.Record(release_draft(thread, settings))
-    if workspace := thread.workspace or thread.retired:
-        return run_hook(thread, settings, "teardown", outlook.now) or a.CleanUp(thread.ending, workspace, thread.merged)
-    return a.Record(conclude(thread, settings, e.CleanedUp(), outlook))
+    teardown = run_hook(thread, settings, "teardown", outlook.now)
+    return teardown or a.CleanUp(thread.ending, thread.workspace or thread.retired, thread.merged)
 
 
 def _converse(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action | None:
-    agent = thread.agent or settings.default_agent
+    stage: Stage = "work" if thread.approved else "plan"
+    agent = thread.agent or settings.stages.of(stage).agent or settings.default_agent
     if thread.draft and thread.queued:
         return a.Record(release_draft(thread, settings, messages.NOT_PUSHED_YET))
     if not thread.has_history and (thread.approved or not thread.session):
@@ -56,12 +69,11 @@ def _converse(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action | No
     if waiting := obstacle(thread, settings, agent, outlook):
         return waiting
     if thread.approved and not thread.workspace_fresh:
-        return _open_workspace(thread, settings, outlook)
+        return _open_workspace(thread, settings)
     if thread.approved and (setup := run_hook(thread, settings, "setup", outlook.now)):
         return setup
-    stage: Stage = "work" if thread.approved else "plan"
     given = tuple(message.id for message in _batch(thread.unheard + thread.inbox))
-    return a.StartRun(thread.waiting_since, [e.RunStarted(thread.run_id(outlook.now), stage, agent, given)])
+    return a.StartRun(thread.waiting_since, stage, [e.RunStarted(thread.run_id(outlook.now), stage, agent, given)])
 
 
 def _batch(waiting: list[Message]) -> list[Message]:
@@ -74,10 +86,10 @@ def _batch(waiting: list[Message]) -> list[Message]:
     return waiting
 
 
-def _open_workspace(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action:
+def _open_workspace(thread: Thread, settings: Repo) -> a.Action:
     pull = next((pull for pull in (thread.pull, thread.subject) if pull and pull.number not in thread.closed), None)
     if pull and pull.fork:
-        return a.Record(conclude(thread, settings, e.WorkRefused(messages.FORK), outlook))
+        return a.Conclude(e.WorkRefused(messages.FORK))
     kept = thread.retired if pull and thread.retired and thread.retired.branch == pull.head else None
     delivery = (thread.taken and thread.taken.delivery) or settings.delivery
     return a.OpenWorkspace(thread.workspace or kept, pull, thread.rounds + 1, follow_up=delivery == "follow_up")

@@ -2,7 +2,7 @@
 
 from order_taker.config import Repo
 from order_taker.core import events as e
-from order_taker.core import messages, reports
+from order_taker.core import messages, objections, reports
 from order_taker.core.splitting import close_fence, split
 from order_taker.core.thread import Thread
 from order_taker.core.values import Comment, Place, PullRequest
@@ -53,7 +53,9 @@ def propose(thread: Thread, settings: Repo) -> list[e.Event]:
     title = " ".join(((verdict and verdict.title) or "").split()) or thread.title or f"Work on #{thread.number}"
     text, *overflow = split(verdict.reply if verdict else "") or [""]
     link = f"Follows #{thread.number}" if thread.is_pull else f"Closes #{thread.number}"
-    footer = messages.paragraphs(reports.checks(gates), link, _signature(thread, settings))
+    footer = messages.paragraphs(
+        objections.minor(gates.objections or ()), reports.checks(gates), link, _signature(thread, settings)
+    )
     proposal = PullRequest(workspace.branch, workspace.base, title[:MAX_TITLE], text, footer, tuple(overflow))
     # A later answer that changed nothing is not the description, and is still owed.
     owed = release_draft(thread, settings) if thread.draft != verdict else [e.ReplyReleased()]

@@ -6,7 +6,7 @@ from order_taker.core.outlook import Outlook
 from order_taker.core.thread import Gates, Run, Thread
 
 FINISHED = "That run has ended. What came of it is below."
-VERBS = {"plan": "planning", "work": "working"}
+VERBS = {"plan": "planning", "work": "working", "review": "reviewing"}
 HOLDS = {"usage_limit": "held by the usage limit", "logged_out": "held until the agent is signed in"}
 MAX_STEP = 120
 
@@ -39,13 +39,13 @@ def status(thread: Thread, settings: Repo, outlook: Outlook, doing: str, place: 
     tokens = thread.totals.input_tokens + thread.totals.output_tokens
     rows = {
         "Phase": thread.phase + (f", on #{thread.pull.number}" if thread.open_pull and thread.pull else ""),
-        "Now": _running(thread.run, outlook.now) if thread.run else thread.activity or "nothing",
+        "Now": _running(thread.runs[0], outlook.now) if thread.runs else thread.activity or "nothing",
         "Step": doing and _step(doing),
         "Queue": ", ".join(waiting) or "empty",
         "Gates": _gates(thread.gates) if thread.gates else "nothing to check yet",
         "Spend": f"{tokens:,} tokens" if thread.agent == "codex" else dollars(thread.spent) + cap,
     }
-    mine = thread.run or thread.ending or thread.inbox or thread.publishing
+    mine = thread.runs or thread.owes_work
     paused = outlook.paused and thread.inbox and not thread.run
     turn = "My turn." if mine and not (thread.needs_you or paused) else "Your turn."
     return "\n".join(f"- **{name}:** {value}" for name, value in rows.items() if value) + f"\n\n{turn}"
@@ -54,5 +54,7 @@ def status(thread: Thread, settings: Repo, outlook: Outlook, doing: str, place: 
 def _gates(gates: Gates) -> str:
     policy = gates.policy and ("blocked" if gates.policy.blocks else "held" if gates.policy.holds else "passed")
     steps = [f"policy {policy or 'not checked yet'}", *(["verify passed"] if gates.verified else [])]
+    if gates.objections is not None:
+        steps.append("review objected" if any(one.is_serious for one in gates.objections) else "review passed")
     state = {"held": "waits for `/publish`", "checking": "being checked", "dropped": "set aside"}
     return f"{gates.candidate.head[:7]} {state.get(gates.state, gates.state)} ({', '.join(steps)})"

@@ -6,13 +6,15 @@ from typing import Literal
 from msgspec import Struct
 
 from order_taker.config import Agent
-from order_taker.core.events import PolicyChecked, Taken, WaitReason
+from order_taker.core.events import PolicyChecked, ReviewConcluded, ReviewOpened, ReviewRequested, Taken, WaitReason
 from order_taker.core.values import (
     AnyWrite,
     Candidate,
+    Column,
     FailedCheck,
     Key,
     Message,
+    Objection,
     Place,
     Project,
     Pull,
@@ -36,6 +38,15 @@ class Run(Struct):
     messages: list[Message] = []
     command: str = ""
     stopping: bool = False
+    # What a reviewer is to judge.
+    facet: str = ""
+
+
+class Review(Struct):
+    opened: ReviewOpened
+    since: float
+    verdicts: dict[str, Verdict] = {}
+    tries: list[str] = []
 
 
 class Progress(Struct):
@@ -65,6 +76,8 @@ class Gates(Struct):
     policy: PolicyChecked | None = None
     # The verify command that it passed.
     verified: str = ""
+    # The objections that it passed review with, or None before a review.
+    objections: tuple[Objection, ...] | None = None
     released: bool = False
     # Where in the stream it was first held, and the id of the comment that said so.
     notice: int = 0
@@ -76,6 +89,15 @@ class Feedback(Struct):
 
     place: Place
     outcome: ThreadOutcome | None = None
+
+
+class Card(Struct):
+    """An issue or pull request on the board."""
+
+    # Where it was last seen, or where the outbox is about to put it.
+    column: Column | None = None
+    evidence: bool = False
+    deep: bool = False
 
 
 class Outgoing(Struct):
@@ -164,6 +186,23 @@ class Thread(Struct, omit_defaults=True):
     merged: bool = False
     pulls: list[int] = []
 
+    review_asked: ReviewRequested | None = None
+    review: Review | None = None
+    reviewers: list[Run] = []
+    reviewed: ReviewConcluded | None = None
+    # Runs that answered a review bot since a person last spoke.
+    bot_rounds: int = 0
+
+    # The id of the comment that holds the latest plan: zero without one, and -1 until it is posted.
+    plan_id: int = 0
+    # Each issue's number and label that should now be on, and GitHub's time of our last change to one.
+    labels: list[tuple[int, str]] = []
+    labelled_at: int = 0
+
+    cards: dict[int, Card] = {}
+    released: bool = False
+    gave_up: bool = False
+
     outbox: list[Outgoing] = []
     abandoned: list[Outgoing] = []
 
@@ -186,8 +225,12 @@ class Thread(Struct, omit_defaults=True):
         return self.subject is not None
 
     @property
-    def agents_running(self) -> int:
-        return int(bool(self.run and self.run.agent))
+    def runs(self) -> list[Run]:
+        return [*([self.run] if self.run else []), *self.reviewers]
+
+    @property
+    def owes_work(self) -> bool:
+        return bool(self.inbox or self.publishing or self.ending or self.review or self.review_asked)
 
     @property
     def publishing(self) -> bool:
@@ -210,7 +253,7 @@ class Thread(Struct, omit_defaults=True):
     @property
     def busy(self) -> bool:
         """Whether it is the daemon's turn."""
-        return bool(self.run or self.outbox) or (not self.halted and bool(self.inbox or self.publishing or self.ending))
+        return bool(self.runs or self.outbox) or (not self.halted and self.owes_work)
 
     @property
     def at_rest(self) -> bool:
@@ -219,21 +262,21 @@ class Thread(Struct, omit_defaults=True):
 
     @property
     def needs_you(self) -> bool:
-        if self.inbox and not self.run and {"logged_out", "thread_cost", "day_cost"} & set(self.waits):
+        if self.owes_work and not self.runs and {"logged_out", "thread_cost", "day_cost"} & set(self.waits):
             return True
-        return self.halted or (self.live and not (self.run or self.inbox or self.publishing or self.ending))
+        return not self.runs and (self.halted or (self.live and not self.owes_work))
 
     @property
     def activity(self) -> str:
-        if self.run:
-            return f"running ({self.run.stage})"
+        if self.runs:
+            return f"running ({self.runs[0].stage})"
         if self.needs_you:
             why = self.trouble or (self.waits[-1].replace("_", " ") if self.inbox and self.waits else "")
             why = why or ("to publish" if self.gates and self.gates.state == "held" else "")
             return f"waiting for you: {why}" if why else "waiting for you"
         steps = (
             (self.ending, "cleaning up"),
-            (self.inbox, "queued"),
+            (self.inbox or self.review or self.review_asked, "queued"),
             (self.publishing, "publishing"),
             (self.outbox, "posting"),
         )

@@ -33,7 +33,9 @@ class Place(Value, frozen=True):
     review_thread: int = 0
 
 
-MessageKind = Literal["issue", "pull", "comment", "review", "inline", "terminal", "reply", "host"]
+MessageKind = Literal[
+    "issue", "pull", "comment", "review", "inline", "terminal", "reply", "host", "assigned", "labeled", "moved"
+]
 
 
 class Message(Value, frozen=True):
@@ -114,11 +116,30 @@ class ThreadOutcome(Value, frozen=True):
     reply: str = ""
 
 
+SEVERITIES = ("critical", "high", "medium", "low")
+
+
+class Objection(Value, frozen=True):
+    severity: Literal["critical", "high", "medium", "low"]
+    reason: str
+    file: str | None = None
+    line: int | None = None
+
+    @property
+    def rank(self) -> int:
+        return SEVERITIES.index(self.severity)
+
+    @property
+    def is_serious(self) -> bool:
+        return self.severity in ("critical", "high")
+
+
 class Verdict(Value, frozen=True):
     status: Literal["done", "needs_input", "failed"]
     reply: str
     title: str | None = None
     threads: tuple[ThreadOutcome, ...] = ()
+    objections: tuple[Objection, ...] = ()
 
 
 class Usage(Value, frozen=True):
@@ -127,7 +148,7 @@ class Usage(Value, frozen=True):
     cost_usd: float | None = None
 
 
-Stage = Literal["plan", "work", "verify", "setup", "teardown"]
+Stage = Literal["plan", "work", "review", "verify", "setup", "teardown"]
 RunStatus = Literal[
     "succeeded", "failed", "timed_out", "stalled", "died", "stopped", "session_lost", "usage_limit", "logged_out"
 ]
@@ -190,7 +211,39 @@ class Edit(Write, frozen=True, tag="edit"):
     text: str
 
 
-AnyWrite = Comment | PullRequest | Deletion | Resolution | Reaction | Edit
+class Label(Write, frozen=True, tag="label"):
+    number: int
+    name: str
+    on: bool
+
+
+Column = Literal["ready", "running", "blocked", "done", "failed"]
+
+
+class Move(Write, frozen=True, tag="move"):
+    """Set a card's Status, adding the card to the board if it is not there."""
+
+    number: int
+    column: Column
+
+
+class LineComment(Value, frozen=True):
+    path: str
+    line: int
+    text: str
+
+
+class ReviewPost(Write, frozen=True, tag="review"):
+    urgent = creates = True
+
+    number: int
+    commit: str
+    event: str
+    text: str
+    comments: tuple[LineComment, ...] = ()
+
+
+AnyWrite = Comment | PullRequest | Deletion | Resolution | Reaction | Edit | Label | ReviewPost | Move
 
 
 # The Ruby tool's `state.json`, under its own field names.

@@ -1,6 +1,7 @@
 """Why an agent's run may not start yet. Each reason is said once."""
 
 import math
+from collections import Counter
 
 from order_taker.config import Agent, Repo
 from order_taker.core import actions as a
@@ -9,6 +10,7 @@ from order_taker.core import messages
 from order_taker.core.outlook import Outlook
 from order_taker.core.speech import remark
 from order_taker.core.thread import HOUR, Thread
+from order_taker.core.values import Stage
 
 # A wait shorter than this is not worth a comment.
 PATIENCE = 60
@@ -25,6 +27,10 @@ def obstacle(thread: Thread, settings: Repo, agent: Agent, outlook: Outlook) -> 
         or _capped(thread, settings, outlook)
         or _throttled(thread, settings, outlook.now)
     )
+
+
+def has_room(running: Counter[Stage], stage: Stage, settings: Repo, max_runs: int) -> bool:
+    return running.total() < max_runs and running[stage] < (settings.stages.of(stage).max_concurrent or max_runs)
 
 
 def in_queue(thread: Thread, place: int, now: float) -> a.Action | None:

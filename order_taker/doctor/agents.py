@@ -81,7 +81,7 @@ def _codex_key(exam: Exam) -> str | None:
 def _severity(exam: Exam, agent: str, sandboxed: bool = False) -> Status:
     """The daemon can do without an agent that is no repo's default."""
     repos = exam.loaded.repos.values() if exam.loaded else ()
-    needed = any(repo.default_agent == agent and (repo.sandbox or not sandboxed) for repo in repos)
+    needed = any(agent in repo.agents and (repo.sandbox or not sandboxed) for repo in repos)
     return "failed" if needed else "warning"
 
 

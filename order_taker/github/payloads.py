@@ -67,6 +67,7 @@ class Review(Written, kw_only=True):
     pull_request_url: NumberedUrl
     state: str
     submitted_at: datetime | None = None
+    commit_id: str | None = None
 
     def note(self) -> Note | None:
         """None for a draft, which only its author can see."""
@@ -83,6 +84,7 @@ class Review(Written, kw_only=True):
             body=self.body or "",
             title={"APPROVED": "Approved", "CHANGES_REQUESTED": "Changes requested"}.get(self.state, ""),
             review=self.id,
+            commit=self.commit_id or "",
             # A review has no `updated_at` to tell by.
             maybe_edited=bool(self.body),
         )
@@ -102,7 +104,7 @@ class InlineComment(Dated, kw_only=True):
     def number(self) -> int:
         return _number(self.pull_request_url)
 
-    def note(self, submitted: int = 0) -> Note:
+    def note(self, submitted: int = 0, commit: str = "") -> Note:
         """A drafted comment keeps its draft's `created_at`, but is said when its review is submitted."""
         return Note(
             kind="inline",
@@ -114,10 +116,45 @@ class InlineComment(Dated, kw_only=True):
             url=self.html_url,
             body=self.body or "",
             review=self.pull_request_review_id or 0,
+            commit=commit,
             path=self.path,
             line=self.line or self.original_line or 0,
             hunk=self.diff_hunk or "",
             maybe_edited=self.updated_at != self.created_at,
+        )
+
+
+class Label(Struct):
+    name: str = ""
+
+
+class IssueEvent(Struct):
+    id: int
+    event: str
+    created_at: datetime
+    actor: Account | None = None
+    label: Label | None = None
+    assignee: Account | None = None
+    # For an assignment, `actor` has been seen to name the assignee.
+    assigner: Account | None = None
+
+    def note(self, subject: Subject) -> Note | None:
+        if self.event == "labeled" and self.label:
+            kind, title, author = "labeled", self.label.name, self.actor
+        elif self.event == "assigned" and self.assignee:
+            kind, title, author = "assigned", self.assignee.login, self.assigner or self.actor
+        else:
+            return None
+        return Note(
+            kind="labeled" if kind == "labeled" else "assigned",
+            id=self.id,
+            node_id="",
+            place=Place(subject.number),
+            author=author or NOBODY,
+            at=_seconds(self.created_at),
+            url=f"{subject.opening.url}#event-{self.id}",
+            body="",
+            title=title,
         )
 
 
@@ -126,6 +163,9 @@ class Opening(Dated, kw_only=True):
     title: str
     closed_at: datetime | None = None
     state: str = "open"
+    labels: list[Label | str] = []
+    assignees: list[Account] | None = None
+    draft: bool | None = None
 
     def _subject(self, is_pull: bool, merged: bool, pull: Pull | None) -> Subject:
         note = Note(
@@ -141,7 +181,9 @@ class Opening(Dated, kw_only=True):
             maybe_edited=self.updated_at != self.created_at,
         )
         closed_at = _seconds(self.closed_at or self.updated_at) if self.state == "closed" else None
-        return Subject(note, self.updated, closed_at, merged, pull)
+        labels = frozenset((label if isinstance(label, str) else label.name).casefold() for label in self.labels)
+        assignees = frozenset(account.login.casefold() for account in self.assignees or [])
+        return Subject(note, self.updated, closed_at, merged, pull, labels, assignees, self.draft if is_pull else None)
 
 
 class PullOfIssue(Struct):

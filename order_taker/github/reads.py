@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from order_taker.core.activity import NOBODY, Account, Note, Subject
 from order_taker.github import documents
 from order_taker.github.client import Client, Response
-from order_taker.github.payloads import InlineComment, Issue, IssueComment, PullRequest, Repository, Review
+from order_taker.github.payloads import InlineComment, Issue, IssueComment, IssueEvent, PullRequest, Repository, Review
 
 T = TypeVar("T")
 PAGE = 100
@@ -68,6 +68,14 @@ class Reader:
     def comments(self, number: int) -> list[Note]:
         return [comment.note() for comment in self.every(f"/issues/{number}/comments", IssueComment)]
 
+    def acts(self, subject: Subject) -> list[Note]:
+        """Who assigned and labelled it, oldest first."""
+        return [
+            note
+            for event in self.every(f"/issues/{subject.number}/events", IssueEvent)
+            if (note := event.note(subject))
+        ]
+
     def inline_comments(self, number: int) -> list[InlineComment]:
         return list(self.every(f"/pulls/{number}/comments", InlineComment))
 
@@ -106,7 +114,7 @@ def review_notes(reviews: list[Review], comments: list[InlineComment]) -> list[N
     notes = list(summaries.values())
     for comment in comments:
         if summary := summaries.get(comment.pull_request_review_id or 0):
-            notes.append(comment.note(summary.at))
+            notes.append(comment.note(summary.at, summary.commit))
         elif not comment.pull_request_review_id:
             notes.append(comment.note())
     return notes

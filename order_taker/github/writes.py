@@ -3,11 +3,24 @@
 from urllib.parse import quote
 
 from order_taker.core.activity import Note
-from order_taker.core.values import Place, Reaction
+from order_taker.core.values import Label, Place, Reaction, ReviewPost
 from order_taker.github import documents
 from order_taker.github.errors import Refused
 from order_taker.github.payloads import PullRequest, Written
 from order_taker.github.reads import Reader
+
+
+class _Unless:
+    """A refusal with this status means that what was wanted is already so."""
+
+    def __init__(self, status: int) -> None:
+        self._status = status
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> bool:
+        return isinstance(error, Refused) and error.status == self._status
 
 
 class Writer(Reader):
@@ -28,13 +41,10 @@ class Writer(Reader):
         return self.comments(place.number)
 
     def delete_comment(self, place: Place, comment: int) -> None:
-        try:
+        with _Unless(404):
             self.client.write(
                 "DELETE", f"{self.root}/{'pulls' if place.review_thread else 'issues'}/comments/{comment}"
             )
-        except Refused as refusal:
-            if refusal.status != 404:
-                raise
 
     def edit_comment(self, comment: int, body: str) -> None:
         self.client.write("PATCH", f"{self.root}/issues/comments/{comment}", {"body": body})
@@ -43,8 +53,30 @@ class Writer(Reader):
         if reaction.on == "review":
             self.client.graphql(documents.REACT, s=reaction.node_id)
             return
-        area = {"issue": "issues", "inline": "pulls/comments"}.get(reaction.on, "issues/comments")
+        area = {"issue": "issues", "pull": "issues", "inline": "pulls/comments"}.get(reaction.on, "issues/comments")
         self.client.write("POST", f"{self.root}/{area}/{reaction.id}/reactions", {"content": "eyes"})
+
+    def label(self, label: Label) -> int:
+        """Returns GitHub's time of the change, or zero if there was nothing to remove."""
+        path, name = f"{self.root}/issues/{label.number}/labels", quote(label.name, safe="")
+        if not label.on:
+            with _Unless(404):
+                return self.client.write("DELETE", f"{path}/{name}").time
+            return 0
+        if not self._has_label(name):
+            with _Unless(422):
+                self.client.write("POST", f"{self.root}/labels", {"name": label.name, "color": "c5def5"})
+        return self.client.write("POST", path, {"labels": [label.name]}).time
+
+    def _has_label(self, name: str) -> bool:
+        with _Unless(404):
+            return bool(self.client.get(f"{self.root}/labels/{name}"))
+        return False
+
+    def review(self, review: ReviewPost) -> Written:
+        comments = [{"path": one.path, "line": one.line, "side": "RIGHT", "body": one.text} for one in review.comments]
+        fields = {"commit_id": review.commit, "event": review.event, "body": review.text, "comments": comments}
+        return self.client.write("POST", f"{self.root}/pulls/{review.number}/reviews", fields).read(Written)
 
     def resolve(self, place: Place) -> None:
         for thread in self.review_threads(place.number):

@@ -85,16 +85,31 @@ class Clone:
         if objects.is_dir() and shutil.which("git-lfs", path=self.git.env.get("PATH")):
             git("lfs", "push", remote, head)
 
-    def diff(self, pull: Pull) -> str:
-        """From git rather than the API, which refuses large diffs."""
+    def span(self, pull: Pull) -> tuple[str, str]:
+        """Where a pull request left its base, and its head."""
         base = self.fetch(pull.base)
         ref = f"refs/order-taker/pulls/{pull.number}"
         head = (not pull.fork and self.fetch(pull.head)) or self._fetch(f"refs/pull/{pull.number}/head", ref)
         if not (base and head):
             raise GitError("the origin has no such branch")
-        fork = self.merge_base(pull.base, base, head)
-        patch = self.git("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--stat", "--patch", fork, head)
         self.git("update-ref", "-d", ref)
+        return self.merge_base(pull.base, base, head), head
+
+    def borrow(self, path: Path) -> bool:
+        """Make a repository there that reads this one's objects and can change nothing of it. False if there is one."""
+        if (path / ".git" / "HEAD").exists():
+            return False
+        shutil.rmtree(path, ignore_errors=True)
+        self.git("clone", "--quiet", "--shared", "--no-checkout", "--no-tags", ".", str(path))
+        # git ignores --shared for a shallow clone, and later commits would be out of reach.
+        objects = (self.git.cwd / self.git("rev-parse", "--git-path", "objects")).resolve()
+        (path / ".git/objects/info/alternates").write_text(f"{objects}\n")
+        return True
+
+    def diff(self, pull: Pull) -> str:
+        """From git rather than the API, which refuses large diffs."""
+        fork, head = self.span(pull)
+        patch = self.git("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--stat", "--patch", fork, head)
         return patch if len(patch) <= MAX_DIFF else f"{patch[:MAX_DIFF]}\n[{len(patch) - MAX_DIFF} characters left out]"
 
     def checkouts(self) -> dict[str, Path]:

@@ -1,6 +1,5 @@
 """Where one thread's work happens on this machine, as the user. A sandbox changes how, by overriding this."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -50,6 +49,10 @@ class Site:
         """Where `verify` runs: apart from the workspace, so that nothing the agent left uncommitted can sway it."""
         return self.paths.state / "verify" / self.key.slug
 
+    @property
+    def reading_room(self) -> Path:
+        return self.paths.state / "review" / self.key.slug
+
     @contextmanager
     def clone(self) -> Iterator[Clone]:
         """A clone's worktrees share its refs, so the daemon changes it for one thread at a time."""
@@ -79,12 +82,7 @@ class Site:
 
     def prepare_proving_ground(self, clone: Clone, commit: str) -> None:
         """A checkout that can reach the commit. It is kept, so that only a thread's first costs a whole checkout."""
-        if not (self.proving_ground / ".git" / "HEAD").exists():
-            shutil.rmtree(self.proving_ground, ignore_errors=True)
-            clone.git("clone", "--quiet", "--shared", "--no-checkout", "--no-tags", ".", str(self.proving_ground))
-            # git ignores --shared for a shallow clone, and later commits would be out of reach.
-            objects = (clone.git.cwd / clone.git("rev-parse", "--git-path", "objects")).resolve()
-            (self.proving_ground / ".git/objects/info/alternates").write_text(f"{objects}\n")
+        if clone.borrow(self.proving_ground):
             clone.git.at(self.proving_ground)("checkout", "--quiet", "--force", "--detach", commit)
 
     def clean_up(self, clone: Clone, workspace: Workspace, ref: str, merged: bool) -> e.CleanedUp:

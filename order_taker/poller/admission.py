@@ -13,7 +13,9 @@ from order_taker.core import events as e
 from order_taker.core import intake
 from order_taker.core.activity import Note, Subject
 from order_taker.core.intake import CLOSING_SECONDS, Backstory, Door
+from order_taker.core.labels import notice_labels
 from order_taker.core.marker import read_marker, repeated
+from order_taker.core.starting import is_approval, start_labels
 from order_taker.core.thread import Thread
 from order_taker.core.values import Key
 from order_taker.github.errors import GitHubError, Limited, Refused
@@ -23,6 +25,7 @@ from order_taker.poller.survey import Survey
 OUR_BRANCH = re.compile(r"order-taker/issue-(\d{1,12})(?:-\d+)?")
 # A new issue can answer 404 for a moment, so a refusal is believed only when it is repeated.
 MAX_REFUSALS = 5
+ACTS_LAG = 120
 log = structlog.get_logger()
 
 
@@ -30,7 +33,8 @@ class Admission:
     def __init__(self, context: Context, settings: Repo, survey: Survey, refusals: dict[int, int]) -> None:
         self._context, self._store, self._survey = context, context.store, survey
         self._repo, self._refusals = survey.repo, refusals
-        self._door = Door(settings, context.store.machine().authorized(settings))
+        machine = context.store.machine()
+        self._door = Door(settings, machine.authorized(settings), machine.review_bots(settings), context.account())
         self._backstories: dict[int, Backstory] = {}
         self._notes: list[Note] = []
         self._unreadable: list[int] = []
@@ -42,6 +46,9 @@ class Admission:
         for note in self._survey.notes.values():
             if self._is_new(note):
                 by_number[note.place.number].append(note)
+        for subject in self._survey.subjects.values():
+            if subject.updated >= self._survey.horizon and self._acts_wanted(subject):
+                by_number.setdefault(subject.number, [])
         for number, notes in by_number.items():
             self._notes += self._investigate_safely(number, notes)
         for subject in list(self._survey.subjects.values()):
@@ -51,13 +58,19 @@ class Admission:
     def read_history(self) -> bool:
         return bool(self._backstories or self._unreadable)
 
+    @property
+    def _hears_pulls(self) -> bool:
+        return any(start in self._door.settings.start_on for start in ("pull_request", "mention"))
+
     def _thread(self, number: int) -> Thread:
         return self._store.thread(self._store.owner(self._repo.id, number))
 
     def _is_new(self, note: Note) -> bool:
         baseline = self._repo.baseline
         since = {"issue": baseline.issues, "comment": baseline.comments, "inline": baseline.review_comments}
-        if note.at < since.get(note.kind, baseline.reviews) or note.kind == "pull":
+        if note.at < since.get(note.kind, baseline.reviews):
+            return False
+        if note.kind == "pull" and (not self._hears_pulls or self._thread(note.place.number).enrolled):
             return False
         # GitHub wraps every lone inline comment in a review that says nothing.
         if (note.kind == "review" and not note.body.strip()) or self._store.seen(note.key):
@@ -91,14 +104,18 @@ class Admission:
     def _investigate(self, number: int, notes: list[Note]) -> list[Note]:
         """Strangers' notes cost no request: they are declined as they are."""
         reader, thread = self._survey.reader, self._thread(number)
-        if notes and not any(self._may_speak(note) for note in notes):
+        notes = notes + self._acts(number)
+        if any(note.commit and note.author.id in self._door.bots for note in notes) and thread.live:
+            head = reader.pull(number).head.sha
+            notes = [replace(note, outdated=note.commit != head) for note in notes]
+        if not any(map(self._may_speak, notes)) and (thread.has_history or not thread.enrolled):
             return notes
         if not (thread.live and thread.has_history):
             # Whether it was just closed, or just opened, may not have reached the lists yet.
             is_opening = any(note.kind == "issue" for note in notes)
             subject = self._survey.subjects[number] if is_opening else reader.subject(number)
             self._survey.add(subject)
-            if not is_opening and self._is_new(subject.opening):
+            if subject.opening.key not in {note.key for note in notes} and self._is_new(subject.opening):
                 notes = [subject.opening, *notes]
             thread = self._adopter(subject) or thread
             if not thread.has_history:
@@ -108,7 +125,29 @@ class Admission:
         ]
 
     def _may_speak(self, note: Note) -> bool:
-        return note.author.id in self._door.authorized
+        return note.author.id in self._door.authorized or (note.author.id in self._door.bots and bool(note.commit))
+
+    def _acts_wanted(self, subject: Subject) -> set[tuple[str, str]]:
+        """The assignment and the labels on it that would mean something, if the right person put them there."""
+        settings, thread, me = self._door.settings, self._thread(subject.number), self._door.me.login.casefold()
+        if subject.closed_at:
+            return set()
+        labels = set() if thread.live else start_labels(settings)
+        labels |= set() if thread.approved else {settings.labels.approved.casefold()}
+        assigned = not thread.live and "assigned" in settings.start_on and me in subject.assignees
+        return {("labeled", name) for name in labels & subject.labels} | ({("assigned", me)} if assigned else set())
+
+    def _acts(self, number: int) -> list[Note]:
+        """A list says that a label is on. Only the issue's events say who put it there."""
+        subject = self._survey.subjects.get(number)
+        if not subject or not (wanted := self._acts_wanted(subject)):
+            return []
+        latest = {(note.kind, note.title.casefold()): note for note in self._survey.reader.acts(subject)}
+        acts = [note for key, note in latest.items() if key in wanted and self._is_new(note)]
+        # The events can lag behind the list, and then this is looked at again.
+        if wanted - latest.keys() and subject.updated > self._survey.feeds.time - ACTS_LAG:
+            self.complete = False
+        return acts
 
     def _backstory(self, thread: Thread, subject: Subject, new: list[Note]) -> Backstory:
         reader = self._survey.reader
@@ -160,7 +199,10 @@ class Admission:
             catch_up = partial(intake.catch_up, backstory=self._backstories.get(number), door=self._door)
             self._store.change(Key(self._repo.id, number), catch_up)
         items: list[Subject | Note] = [*subjects, *self._notes]
-        for item in sorted(items, key=_order):
+        # An approval goes last, so that a label added a moment before the assignment still counts.
+        for item in sorted(
+            items, key=lambda item: (isinstance(item, Note) and self._is_early_approval(item), _order(item))
+        ):
             if isinstance(item, Note):
                 self._hear(item)
             else:
@@ -173,8 +215,13 @@ class Admission:
             thread = self._thread(closing.number)
             self._store.append(thread.key, [closing] if thread.live else [])
 
+    def _is_early_approval(self, note: Note) -> bool:
+        return is_approval(note, self._door.settings) and not self._thread(note.place.number).enrolled
+
     def _notice(self, subject: Subject) -> None:
         self._store.change(self._store.owner(self._repo.id, subject.number), partial(intake.notice, subject=subject))
+        thread = self._thread(subject.number)
+        self._store.append(thread.key, notice_labels(thread, subject, self._door.settings))
 
     def _hear(self, note: Note) -> None:
         thread = self._thread(note.place.number)
@@ -186,11 +233,13 @@ class Admission:
         except Exception as error:
             log.exception("could not read a comment", url=note.url)
             events = [e.MessageDeclined(note.author.login, note.url, f"it could not be read ({type(error).__name__})")]
-        self._store.append(thread.key, events, source=note.key)
+        # An approval that came before anything started the thread is judged again when something does.
+        early = self._is_early_approval(note) and self._may_speak(note) and isinstance(events[0], e.MessageDeclined)
+        self._store.append(thread.key, events, source=f"early:{note.key}" if early else note.key)
 
 
 def _order(item: Subject | Note) -> tuple[float, bool, int]:
     """By GitHub's time, with a closing ahead of the comment that came with it."""
     if isinstance(item, Subject):
         return (item.closed_at or 0) - CLOSING_SECONDS - 0.5, False, item.number
-    return item.at, item.kind != "issue", item.id
+    return item.at, item.kind not in ("issue", "pull"), item.id

@@ -44,7 +44,11 @@ def _record(context: Context, settings: Repo, found: Repository, time: int, poll
 
 def pin_authors(context: Context) -> None:
     store, unknown = context.store, []
-    handles = {handle for settings in context.config.repos.values() for handle in settings.authorized_authors}
+    handles = {
+        handle
+        for settings in context.config.repos.values()
+        for handle in settings.authorized_authors + settings.review_bots
+    }
     for handle in sorted(handles - store.machine().pins.keys()):
         try:
             store.append(MACHINE, [e.AuthorPinned(handle, account(context.client, handle).id)])
@@ -52,5 +56,5 @@ def pin_authors(context: Context) -> None:
             if refusal.status != 404:
                 raise
             unknown.append(handle)
-    problem = f"GitHub has no account named {', '.join(unknown)}. Mend authorized_authors in the config."
+    problem = f"GitHub has no account named {', '.join(unknown)}. Mend authorized_authors or review_bots in the config."
     context.report("authorized_authors", problem if unknown else "")

@@ -22,12 +22,16 @@ class Survey:
         self.touched: set[int] = set()
         self.touched_pulls: set[int] = set()
 
+    @property
+    def horizon(self) -> int:
+        """An issue that last changed before this was looked at by an earlier poll."""
+        return max(self.repo.baseline.issues, self._before.newest.get(ISSUES, 0) - OVERLAP)
+
     def add(self, subject: Subject) -> None:
         known = self.subjects.get(subject.number)
         if not known or (subject.updated, bool(subject.pull)) >= (known.updated, bool(known.pull)):
             self.subjects[subject.number] = subject
-        if subject.opening.kind == "issue":
-            self.notes.setdefault(subject.opening.key, subject.opening)
+        self.notes.setdefault(subject.opening.key, subject.opening)
 
     def read_issues(self) -> bool:
         """Nearly all activity changes this one list, so it is the hint to read the others."""

@@ -132,7 +132,7 @@ class Watch:
             self._rereads = dict.fromkeys([*survey.touched, *self._rereads])
         self._hot_pulls |= dict.fromkeys(survey.touched_pulls, now + HOT_SECONDS)
         latest = self._store.threads(survey.repo.id, limit=3)
-        self.active = any(thread.run or now - thread.updated < ACTIVE_SECONDS for thread in latest)
+        self.active = any(thread.runs or now - thread.updated < ACTIVE_SECONDS for thread in latest)
 
 
 def _numbers(thread: Thread) -> list[int]:

@@ -50,7 +50,9 @@ def _turn_ended(context: Context, run: Run, result: Result) -> e.RunEnded:
 def _redacted(context: Context, verdict: Verdict) -> Verdict:
     clean = context.redact
     threads = tuple(replace(one, reply=clean(one.reply)) for one in verdict.threads)
-    return replace(verdict, reply=clean(verdict.reply), title=verdict.title and clean(verdict.title), threads=threads)
+    objections = tuple(replace(one, reason=clean(one.reason)) for one in verdict.objections)
+    title = verdict.title and clean(verdict.title)
+    return replace(verdict, reply=clean(verdict.reply), title=title, threads=threads, objections=objections)
 
 
 def _command_ended(context: Context, run: Run, result: Result) -> e.CommandEnded:

@@ -4,13 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from msgspec.structs import replace
+
 from order_taker.config import Repo
 from order_taker.context import Context
 from order_taker.core import events as e
 from order_taker.core.marker import disarm, marker_id, read_marker, seal
 from order_taker.core.outcomes import conclude_proposal
 from order_taker.core.thread import Outgoing, Thread
-from order_taker.core.values import Comment, Deletion, Edit, Key, PullRequest, Reaction, Resolution
+from order_taker.core.values import Comment, Deletion, Edit, Key, Label, PullRequest, Reaction, Resolution, ReviewPost
 from order_taker.github import payloads
 from order_taker.github.errors import Refused
 
@@ -26,6 +28,7 @@ class Delivery:
         self._context, self._item, self._settings = context, item, settings
         self._github = context.github(key.repo)
         self._marker = marker_id(key.number, item.id, item.queued)
+        self._part = marker_id(key.number, 0, item.queued)
 
     def send(self) -> Delivered:
         match write := self._item.write:
@@ -36,6 +39,14 @@ class Delivery:
                 return self._propose(write)
             case Deletion():
                 self._github.delete_comment(write.place, write.comment)
+            case Label():
+                changed = self._github.label(write)
+                return Delivered(lambda _: [e.WriteDone(self._item.id, at=changed)])
+            case ReviewPost():
+                # Its comments are marked as ours too, but as no write of their own.
+                comments = tuple(replace(one, text=self._sealed(one.text, self._part)) for one in write.comments)
+                posted = self._github.review(replace(write, text=self._sealed(write.text), comments=comments))
+                return self._reviewed(posted.id, posted.html_url)
             case Reaction():
                 self._github.react(write)
             case Edit():
@@ -50,14 +61,18 @@ class Delivery:
                 for note in self._github.posted_at(write.place):
                     if self._is_ours(note.author.id, note.body):
                         return self._posted(write, note.id, note.url)
+            case ReviewPost():
+                for note in self._github.reviews(write.number):
+                    if self._is_ours(note.author.id, note.body):
+                        return self._reviewed(note.id, note.url)
             case PullRequest():
                 for pull in self._github.pulls_from(write.head):
                     if pull.state == "open" or self._is_ours(pull.author.id, pull.body):
                         return self._proposed(pull)
         return None
 
-    def _sealed(self, text: str) -> str:
-        return seal(disarm(self._context.redact(text), self._settings.go_word), self._marker)
+    def _sealed(self, text: str, marker: str = "") -> str:
+        return seal(disarm(self._context.redact(text), self._settings.go_word), marker or self._marker)
 
     def _is_ours(self, author: int, body: str | None) -> bool:
         marker = read_marker(body or "")
@@ -66,6 +81,9 @@ class Delivery:
     def _posted(self, write: Comment, comment: int, url: str) -> Delivered:
         kind = "inline" if write.place.review_thread else "comment"
         return Delivered(lambda _: [e.WriteDone(self._item.id, comment, url)], f"{kind}:{comment}")
+
+    def _reviewed(self, review: int, url: str) -> Delivered:
+        return Delivered(lambda _: [e.WriteDone(self._item.id, review, url)], f"review:{review}")
 
     def _propose(self, write: PullRequest) -> Delivered:
         body = self._sealed(f"{write.text}\n\n{write.footer}")

@@ -1,13 +1,14 @@
 """Asks the rules what each thread is owed, and sets it going."""
 
 import errno
+import heapq
 import math
 import os
 import threading
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import structlog
@@ -21,8 +22,8 @@ from order_taker.core.outlook import Outlook
 from order_taker.core.rules import decide
 from order_taker.core.showing import show
 from order_taker.core.thread import Thread
-from order_taker.core.values import Key
-from order_taker.core.waiting import in_queue
+from order_taker.core.values import Key, Stage
+from order_taker.core.waiting import has_room, in_queue
 from order_taker.github.errors import Outage
 from order_taker.host import locks, runs
 from order_taker.host.rundir import RunDir, latest_step
@@ -43,7 +44,8 @@ class Tended:
     """A thread that is owed something. None of this needs to survive a restart."""
 
     lock: int | None = None
-    in_flight: bool = False
+    # The lanes that are taken: one for each reviewer, and one for everything else.
+    in_flight: set[str] = field(default_factory=set)
     not_before: float = -math.inf
     failures: int = 0
 
@@ -51,6 +53,10 @@ class Tended:
         if self.lock is not None:
             os.close(self.lock)
             self.lock = None
+
+    def rest(self) -> None:
+        if not self.in_flight:
+            self.unlock()
 
 
 def in_background(work: Callable[[], None]) -> None:
@@ -69,7 +75,7 @@ class Router:
         self._context, self._store, self._outbox, self._spawn = context, context.store, outbox, spawn
         self.wake: Callable[[], None] = lambda: None
         self._tended: dict[Key, Tended] = {}
-        self._finished: deque[Tended] = deque()
+        self._finished: deque[tuple[Tended, str]] = deque()
         self._watched: dict[int, Repo] = {}
         self._position = context.store.position()
         self._next = math.inf
@@ -87,27 +93,35 @@ class Router:
         """Returns how long until there is something to do, if no event comes first."""
         # Before any thread is read, so that an action which has finished is never seen as still owed.
         while self._finished:
-            self._finished.popleft().in_flight = False
+            tended, lane = self._finished.popleft()
+            tended.in_flight.discard(lane)
         self._find_work()
         self._next = math.inf
-        waiting: list[tuple[float, Key]] = []
-        running = 0
+        waiting: list[tuple[float, Key, Stage]] = []
+        running: Counter[Stage] = Counter()
         for key in list(self._tended):
-            running += self._store.thread(key).agents_running
-            if start := self._safely(key, may_start=False):
-                waiting.append((start.since, key))
+            running += self._agents(key)
+            if start := self._safely(key):
+                heapq.heappush(waiting, (start.since, key, start.stage))
         self._queue = []
-        for _, key in sorted(waiting):
-            if running < self._context.config.file.max_concurrent_runs:
-                self._safely(key, may_start=True)
-                running += self._store.thread(key).agents_running
-            else:
+        # The oldest first, passing over those whose own pool is full, so that no pool starves another.
+        while waiting:
+            _, key, stage = heapq.heappop(waiting)
+            if not has_room(running, stage, self._watched[key.repo], self._context.config.file.max_concurrent_runs):
                 self._queue.append(key)
                 self._keep_waiting(key)
+                continue
+            before = self._agents(key)
+            if start := self._safely(key, may_start=stage):
+                heapq.heappush(waiting, (start.since, key, start.stage))
+            running += self._agents(key) - before
         return max(0, self._next - self._context.now())
 
+    def _agents(self, key: Key) -> Counter[Stage]:
+        return Counter(run.stage for run in self._store.thread(key).runs if run.agent)
+
     def _keep_waiting(self, key: Key) -> None:
-        self._tended[key].unlock()
+        self._tended[key].rest()
         thread = self._store.thread(key)
         match action := in_queue(thread, len(self._queue), self._context.now()):
             case a.Wait():
@@ -120,12 +134,13 @@ class Router:
         watched = self._context.watched()
         for repo, settings in watched.items():
             if self._watched.get(repo) is not settings:
-                keys |= {thread.key for thread in self._store.threads(repo) if not thread.at_rest}
+                # New settings can leave a thread at rest owing a label, or its place on the board.
+                keys |= {thread.key for thread in self._store.threads(repo)}
         self._watched = watched
         for key in keys & {self._only} if self._only else keys:
             self._tended.setdefault(key, Tended())
 
-    def _safely(self, key: Key, may_start: bool) -> a.StartRun | None:
+    def _safely(self, key: Key, may_start: Stage | None = None) -> a.StartRun | None:
         try:
             return self._tend(key, self._tended[key], may_start)
         except Exception:
@@ -133,8 +148,8 @@ class Router:
             self._come_back(self._context.now() + 2)
             return None
 
-    def _tend(self, key: Key, tended: Tended, may_start: bool) -> a.StartRun | None:
-        """Do what can be done for one thread now. Returns the run that it waits to start, if any."""
+    def _tend(self, key: Key, tended: Tended, may_start: Stage | None) -> a.StartRun | None:
+        """Do what can be done for one thread now, starting one agent at most. Returns the run that waits to start."""
         # In this order, so that a run which has just ended has already held its agent and been paid for.
         thread, outlook = self._store.thread(key), self._context.outlook()
         settings, now = self._watched.get(key.repo), outlook.now
@@ -153,26 +168,30 @@ class Router:
                 case a.Glance() if settings:
                     self._append_if_current(thread, self._glance(thread, settings, outlook))
                     return self._tend(key, tended, may_start)
-                case _ if tended.in_flight:
+                case _ if _lane(action) in tended.in_flight:
                     pass
                 case _ if tended.not_before > now:
                     self._come_back(tended.not_before)
-                case a.StartRun() if not may_start:
+                case a.StartRun() if action.stage != may_start:
                     return action
                 case a.StartRun() | a.HostAction() if not self._lock(thread, tended):
                     self._come_back(now + LOCK_RETRY)
                 case a.Record() | a.StartRun():
                     self._append_if_current(thread, action.events)
+                    return self._tend(key, tended, None if isinstance(action, a.StartRun) else may_start)
+                case a.Conclude() if settings:
+                    with self._store.transaction():
+                        if self._store.thread(key).version == thread.version:
+                            self._context.conclude(key, settings, action.outcome)
                     return self._tend(key, tended, may_start)
                 case a.HostAction() if settings:
-                    tended.in_flight = True
+                    tended.in_flight.add(_lane(action))
                     self._spawn(partial(self._work, thread, settings, action, tended))
-        if not tended.in_flight:
-            tended.unlock()
-            if not owed:
-                del self._tended[key]
-                if settings and thread.gates:
-                    self._write_receipts(key, settings)
+        tended.rest()
+        if not (owed or tended.in_flight):
+            del self._tended[key]
+            if settings and thread.gates:
+                self._write_receipts(key, settings)
         return None
 
     def _append_if_current(self, thread: Thread, events: list[Event]) -> None:
@@ -198,7 +217,7 @@ class Router:
         if tended.lock is None:
             tended.lock = locks.acquire(locks.thread_lock(paths, thread.key))
         # A run that an earlier daemon launched holds the lock itself.
-        adopted = thread.run is not None and runs.was_launched(RunDir.of(paths, thread.key, thread.run.id))
+        adopted = any(runs.was_launched(RunDir.of(paths, thread.key, run.id)) for run in thread.runs)
         return tended.lock is not None or adopted
 
     def _work(self, thread: Thread, settings: Repo, action: a.HostAction, tended: Tended) -> None:
@@ -220,8 +239,12 @@ class Router:
             tended.not_before = self._context.now() + min(MAX_BACKOFF, 2 ** min(tended.failures, 10))
             tended.failures += 1
         finally:
-            self._finished.append(tended)
+            self._finished.append((tended, _lane(action)))
             self.wake()
+
+
+def _lane(action: a.Action) -> str:
+    return action.run.id if isinstance(action, a.AttendRun) and action.run.facet else ""
 
 
 def _will_pass(error: Exception) -> bool:

@@ -22,6 +22,7 @@ from order_taker.host.inspection import inspect
 from order_taker.host.project import read_project
 from order_taker.host.site import Site
 from order_taker.router.attend import attend
+from order_taker.router.reviews import open_review
 
 
 def perform(context: Context, thread: Thread, settings: Repo, action: a.HostAction, lock: int | None) -> e.Event:
@@ -42,6 +43,8 @@ def perform(context: Context, thread: Thread, settings: Repo, action: a.HostActi
                 )
             case a.CheckPolicy():
                 return _check_policy(context, site, action.candidate)
+            case a.OpenReview():
+                return open_review(context, site, action)
             case a.Push():
                 return _push(context, site, action)
             case a.CleanUp():

@@ -3,19 +3,25 @@
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from order_taker.agents import CLIS, Turn, verdicts
+from order_taker.agents.base import partition
 from order_taker.agents.prompting import Seed, prompt
+from order_taker.config import Agent, Repo
 from order_taker.context import Context
 from order_taker.core import messages
 from order_taker.core.redaction import REDACTED
 from order_taker.core.speech import remark
 from order_taker.core.thread import Run, Thread
 from order_taker.core.transcript import transcript
+from order_taker.core.values import Usage
 from order_taker.errors import Problem
 from order_taker.host.git import GitError
 from order_taker.host.project import instructions, read_project
 from order_taker.host.rundir import Request, RunDir
 from order_taker.host.site import Launch, Site
+from order_taker.router.reviews import reviewer_prompt
 from order_taker.router.screenshots import fetch_screenshots
 
 # Claude would otherwise stay alive after its result, for as long as a background command runs.
@@ -27,28 +33,29 @@ def prepare_turn(
 ) -> tuple[Launch, Request, bytes]:
     assert run.agent
     settings, cli = site.settings, CLIS[run.agent]
-    workspace = thread.workspace if run.stage == "work" else None
-    cwd = Path(workspace.path) if workspace else site.planning_directory()
-    read_only = not workspace and settings.plan_access == "read_only"
-    seed = None if thread.session else _seed(context, site, thread, run)
-    shots = fetch_screenshots(context, thread, run.messages, seed.history if seed else [], directory.path)
-    text = prompt(thread, run, seed, read_only, _briefing(context, site, thread, run), shots)
+    turn = (
+        _reviewers_turn(context, site, thread, run)
+        if run.facet
+        else _sessions_turn(context, site, thread, run, directory)
+    )
+    text = turn.prompt
     for token in context.client.credentials.secrets():
         text = text.replace(token, REDACTED) if len(token) > len(REDACTED) else text
-    schema = verdicts.work(with_threads=bool(thread.feedback)) if workspace else None
-    turn = Turn(
+    turn = replace(
+        turn,
         prompt=text,
-        cwd=cwd,
-        session=thread.session,
         env=site.env,
-        read_only=read_only and not site.confines,
-        args=getattr(settings.agent_args, run.agent),
-        schema=verdicts.lenient(schema) if schema and run.agent == "claude" else schema,
-        images=[shot.path for shot in shots if shot.path],
+        read_only=turn.read_only and not site.confines,
+        args=_arguments(settings, run.agent, run.stage),
+        schema=verdicts.lenient(turn.schema) if turn.schema and run.agent == "claude" else turn.schema,
     )
-    argv = cli.argv(turn, directory.path)
     launch = Launch(
-        argv=argv, cwd=cwd, env=AGENT_ENV, directory=directory.path, agent=run.agent, read_only=not workspace
+        argv=cli.argv(turn, directory.path),
+        cwd=turn.cwd,
+        env=AGENT_ENV,
+        directory=directory.path,
+        agent=run.agent,
+        read_only=run.stage != "work",
     )
     request = Request(
         stage=run.stage,
@@ -56,10 +63,42 @@ def prepare_turn(
         timeout=settings.run_timeout_seconds,
         stall_timeout=settings.stall_timeout_seconds,
         session=turn.session,
-        totals=thread.totals,
+        totals=thread.totals if turn.session else Usage(),
         wants_verdict=turn.schema is not None,
     )
     return launch, request, cli.stdin(turn)
+
+
+def _arguments(settings: Repo, agent: Agent, stage: str) -> list[str]:
+    own: list[str] = getattr(settings.agent_args, agent)
+    staged = settings.stages.of(stage)
+    # A stage's model and arguments are for its own agent, and a session may be locked to the other.
+    if agent != (staged.agent or settings.default_agent):
+        return own
+    if not staged.model:
+        return own + staged.args
+    # Codex refuses a second model.
+    return [*partition(own + staged.args, {"-m": 1, "--model": 1})[1], "--model", staged.model]
+
+
+def _reviewers_turn(context: Context, site: Site, thread: Thread, run: Run) -> Turn:
+    return Turn(prompt=reviewer_prompt(context, site, thread, run), cwd=site.reading_room, schema=verdicts.review())
+
+
+def _sessions_turn(context: Context, site: Site, thread: Thread, run: Run, directory: RunDir) -> Turn:
+    workspace = thread.workspace if run.stage == "work" else None
+    cwd = Path(workspace.path) if workspace else site.planning_directory()
+    read_only = not workspace and site.settings.plan_access == "read_only"
+    seed = None if thread.session else _seed(context, site, thread, run)
+    shots = fetch_screenshots(context, thread, run.messages, seed.history if seed else [], directory.path)
+    return Turn(
+        prompt=prompt(thread, run, seed, read_only, _briefing(context, site, thread, run), shots),
+        cwd=cwd,
+        session=thread.session,
+        read_only=read_only,
+        schema=verdicts.work(with_threads=bool(thread.feedback)) if workspace else None,
+        images=[shot.path for shot in shots if shot.path],
+    )
 
 
 def _briefing(context: Context, site: Site, thread: Thread, run: Run) -> dict[str, str]:

@@ -99,7 +99,7 @@ def _run(launch: Launch, held: int) -> int:
 
 def _session(desk: Desk, thread: Thread) -> str:
     """A run that no daemon has collected may have begun the session, or left processes on it."""
-    if thread.run and runs.was_launched(directory := RunDir.of(desk.paths, thread.key, thread.run.id)):
+    if thread.runs and runs.was_launched(directory := RunDir.of(desk.paths, thread.key, thread.runs[0].id)):
         return runs.collect(directory).session_id or thread.session
     return thread.session
 

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from order_taker.core import events as e
 from order_taker.core.messages import duration, how_it_ended
+from order_taker.core.objections import listed
 from order_taker.core.values import AnyWrite, Comment, Message, PullRequest
 from order_taker.views.status import timestamp
 
@@ -12,6 +13,8 @@ SAID = {
     "comment": "commented",
     "review": "reviewed",
     "inline": "commented on a line",
+    "assigned": "assigned it",
+    "labeled": "added a label",
     "terminal": "said, from the terminal",
 }
 
@@ -112,6 +115,16 @@ def _describe(event: e.Event, write: AnyWrite | None) -> tuple[str, str]:
             return f"Red on {event.head[:7]}: {red}" if red else f"No check is red on {event.head[:7]}", ""
         case e.ChecksGivenUp():
             return f"Stopped trying to fix the checks on {event.head[:7]}", ""
+        case e.ReviewRequested():
+            return f"{event.by} asked for a {'deep ' * event.deep}review of #{event.pull}", ""
+        case e.ReviewOpened():
+            return f"Reviewing {event.head[:7]}" + (f", since {event.since[:7]}" if event.since else ""), ""
+        case e.ReviewerStarted():
+            return f"Started a reviewer: {event.facet} ({event.run})", ""
+        case e.ReviewConcluded():
+            return f"The review ended with {len(event.objections)} objection(s)", listed(event.objections)
+        case e.LabelSeen():
+            return f"The label {event.name} is {'on' if event.on else 'off'} #{event.number}", ""
         case e.CleanupRequested():
             return f"{event.by} asked for a cleanup; queued comments were dropped", ""
         case e.Closed():

@@ -22,6 +22,9 @@ def apply(thread: Thread, event: e.Event, at: float) -> None:
             gates.policy, gates.state = event, "failed" if event.blocks else gates.state
         case e.CommandEnded(stage="verify", status="succeeded"):
             gates.verified = event.command
+        case e.ReviewConcluded() if not event.review.pull:
+            gates.objections = event.objections
+            gates.state = "failed" if any(one.is_serious for one in event.objections) else gates.state
         case e.AgentPrompted(prompt="verify_failed"):
             gates.state = "failed"
         case e.StruckOut():

@@ -19,6 +19,8 @@ def apply(thread: Thread, event: e.Event, at: float) -> None:
             thread.has_history, thread.title, thread.url = True, event.title, event.url
         case e.AgentChosen():
             thread.agent = event.agent
+        case e.MessageAccepted() if not event.message.trusted:
+            enqueue(thread, event.message, at)
         case e.MessageAccepted():
             enqueue(thread, event.message, at)
             thread.latest_place, thread.muted = event.message.place, False
@@ -41,7 +43,9 @@ def apply(thread: Thread, event: e.Event, at: float) -> None:
             thread.gates.state, thread.gates.released, thread.muted = "checking", True, False
             _hear_a_person(thread)
         case e.WorkApproved():
-            thread.approved = True
+            thread.approved, thread.released = True, False
+        case e.Released():
+            thread.released = True
         case e.Revived():
             thread.live, thread.since, thread.cleanup_asked = True, event.since, False
         case e.CleanupRequested():
@@ -69,9 +73,10 @@ def _close(thread: Thread, event: e.Closed) -> None:
 
 
 def _end_round(thread: Thread) -> None:
-    thread.syncing, thread.approved, thread.ending = False, False, thread.ending or thread.version
+    thread.syncing = thread.approved = thread.released = False
+    thread.ending = thread.ending or thread.version
     _hear_a_person(thread)
 
 
 def _hear_a_person(thread: Thread) -> None:
-    thread.halted, thread.trouble, thread.nudges = False, "", []
+    thread.halted, thread.trouble, thread.nudges, thread.bot_rounds = False, "", [], 0

@@ -9,7 +9,7 @@ def apply(thread: Thread, event: e.Event, at: float) -> None:
     match event:
         case e.RunStarted():
             _start_run(thread, event, at)
-        case e.RunEnded() if thread.run:
+        case e.RunEnded() if thread.run and thread.run.id == event.run:
             _end_run(thread, thread.run, event)
         case e.CommandStarted():
             thread.run = Run(event.run, event.stage, at, command=event.command)
@@ -55,12 +55,19 @@ def _start_run(thread: Thread, event: e.RunStarted, at: float) -> None:
     thread.run_starts = [start for start in thread.run_starts if start > at - HOUR] + [at]
     thread.agent, thread.last_stage, thread.trouble = event.agent, event.stage, ""
     places: list[Place] = [message.place for message in messages if message.kind != "host"]
+    thread.bot_rounds += any(not message.trusted for message in messages)
     if places:
         thread.seconds, thread.cost = 0, None
     if event.stage == "work":
         thread.feedback |= {place.review_thread: Feedback(place) for place in places if place.review_thread}
     # Each place once, the most recent last.
     thread.asked = list(dict.fromkeys(reversed(places)))[::-1] or thread.asked
+
+
+def pay(thread: Thread, event: e.RunEnded) -> None:
+    thread.seconds += event.seconds
+    if (cost := event.usage.cost_usd) is not None:
+        thread.spent, thread.cost = round(thread.spent + cost, 6), (thread.cost or 0) + cost
 
 
 def _end_run(thread: Thread, run: Run, event: e.RunEnded) -> None:
@@ -70,12 +77,12 @@ def _end_run(thread: Thread, run: Run, event: e.RunEnded) -> None:
         thread.unheard += run.messages
     elif run.stage not in thread.briefed:
         thread.briefed.append(run.stage)
-    thread.seconds += event.seconds
-    if (cost := event.usage.cost_usd) is not None:
-        thread.spent, thread.cost = round(thread.spent + cost, 6), (thread.cost or 0) + cost
+    pay(thread, event)
+    thread.plan_id = -1 if (run.stage, event.status) == ("plan", "succeeded") else 0
     if event.status in ("usage_limit", "logged_out"):
         thread.run_starts = thread.run_starts[:-1]
         return
+    thread.gave_up = bool(event.verdict and event.verdict.status == "failed")
     thread.waits, thread.asking = [], not (event.verdict and event.verdict.status == "done")
     thread.trouble = "" if event.status == "succeeded" else f"the last run ended: {event.status.replace('_', ' ')}"
     earlier = thread.prose if thread.nudges[-1:] == ["verdict"] else ""

@@ -2,6 +2,7 @@
 
 from order_taker.core import events as e
 from order_taker.core.thread import Progress, Thread
+from order_taker.core.values import Label
 
 
 def apply(thread: Thread, event: e.Event, at: float) -> None:
@@ -19,3 +20,15 @@ def apply(thread: Thread, event: e.Event, at: float) -> None:
             thread.progress = Progress(event.run, at, write=thread.version + 1)
         case e.WriteDone() if progress and event.write == progress.write:
             progress.comment = event.github_id
+    _labels(thread, event)
+    if isinstance(event, e.WriteDone) and event.url and thread.plan_id < 0:
+        thread.plan_id = event.github_id
+
+
+def _labels(thread: Thread, event: e.Event) -> None:
+    match event:
+        case e.LabelSeen(number, name, on) | e.WriteQueued(Label(number, name, on)):
+            others = [label for label in thread.labels if label != (number, name)]
+            thread.labels = [*others, (number, name)] if on else others
+        case e.WriteDone() if event.at:
+            thread.labelled_at = event.at

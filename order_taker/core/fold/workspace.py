@@ -33,7 +33,7 @@ def apply(thread: Thread, event: e.Event, at: float) -> None:
             if thread.workspace and thread.workspace.branch == event.pull.head:
                 thread.workspace = replace(thread.workspace, base=event.pull.base)
         case e.StepFailed():
-            thread.halted = event.step != "publish"
+            thread.halted = event.step not in ("review", "publish")
             thread.trouble = f"the {event.step} step failed"
         case e.CleanedUp():
             thread.retired = None if event.branch_deleted else thread.workspace or thread.retired
