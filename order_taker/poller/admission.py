@@ -68,7 +68,8 @@ class Admission:
     def _is_new(self, note: Note) -> bool:
         baseline = self._repo.baseline
         since = {"issue": baseline.issues, "comment": baseline.comments, "inline": baseline.review_comments}
-        if note.at < since.get(note.kind, baseline.reviews):
+        # A card that is in Ready is waiting to be taken, however long ago it was put there.
+        if note.kind != "moved" and note.at < since.get(note.kind, baseline.reviews):
             return False
         if note.kind == "pull" and (not self._hears_pulls or self._thread(note.place.number).enrolled):
             return False
