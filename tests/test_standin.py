@@ -24,6 +24,9 @@ THREADS = """query Threads($id: ID!, $c: String) { node(id: $id) { ... on PullRe
 RESOLVE = "mutation Resolve($t: ID!) { resolveReviewThread(input: {threadId: $t}) { thread { isResolved } } }"
 REACT = "mutation React($s: ID!) { addReaction(input: {subjectId: $s, content: EYES}) { reaction { content } } }"
 CHECKS = "query Checks($id: ID!) { node(id: $id) { ... on PullRequest { headRefOid } } }"
+SURVEY = """query Survey($owner: String!, $name: String!, $number: Int!) { repository(owner: $owner, name: $name) {
+  issue(number: $number) { linkedBranches(first: 20) { nodes { ref { name repository { databaseId } } } }
+    subIssues(first: 100) { nodes { number } } } } }"""
 
 
 class Client:
@@ -110,7 +113,7 @@ def test_every_route_conforms(github, api, repo, issue, pull):
         api.post(f"{R}/{path}/reactions", {"content": "eyes"})
         api.post(f"{R}/{path}/reactions", {"content": "eyes"}, 200)
         assert api.each("content", f"{R}/{path}/reactions") == ["eyes"]
-    api.post(f"{R}/issues", {"title": "New"})
+    api.post(f"{R}/issues/1/sub_issues", {"sub_issue_id": api.post(f"{R}/issues", {"title": "New"})["id"]})
     api.post(f"{R}/issues/1/comments", {"body": "Hello"})
     api.post(f"{R}/labels", {"name": "to do", "color": "ffffff"})
     api.post(f"{R}/issues/2/labels", {"labels": ["to do", "bug"]}, 200)
@@ -131,7 +134,8 @@ def test_every_route_conforms(github, api, repo, issue, pull):
         issues?state=all issues/1 issues/comments issues/1/comments issues/comments/{comment.id} issues/events
         issues/1/events issues/2/events labels issues/2/labels pulls pulls/2 pulls/2/reviews pulls/comments
         pulls/2/comments pulls/comments/{inline.id} pulls/2/reviews/{inline.review.id}/comments
-        commits/three/check-runs commits/{pull.head_sha}/status
+        commits/three/check-runs commits/{pull.head_sha}/status issues/1/sub_issues issues/3/parent
+        compare/main...three actions/jobs/{check.id} pulls/2/reviews/{inline.review.id}
     """.split():
         assert api.get(f"{R}/{path}")
     api.get(f"{R}/actions/jobs/{check.id}/logs", 302)
@@ -408,3 +412,24 @@ def test_graphql_threads_reactions_and_checks(github, api, repo, pull):
     github.check(repo, "three", "tests", "failure", required=True)
     rollup = api.graphql(CHECKS, id=pull.node_id)["data"]["node"]["statusCheckRollup"]
     assert rollup["contexts"]["nodes"] == [{"name": "tests", "conclusion": "FAILURE", "isRequired": True}]
+
+
+def test_sub_issues_and_linked_branches(github, api, repo, issue):
+    def survey():
+        return api.graphql(SURVEY, owner="acme", name="app", number=1)["data"]["repository"]["issue"]
+
+    part = api.post(f"{R}/issues", {"title": "Part"})
+    api.get(f"{R}/issues/2/parent", 404)
+    api.post(f"{R}/issues/1/sub_issues", {"sub_issue_id": part["number"]}, 404)
+    api.post(f"{R}/issues/1/sub_issues", {"sub_issue_id": part["id"]})
+    api.post(f"{R}/issues/1/sub_issues", {"sub_issue_id": part["id"]}, 422)
+    assert api.get(f"{R}/issues/2/parent")["number"] == 1
+    assert api.each("number", f"{R}/issues?creator=orderbot") == api.each("number", f"{R}/issues/1/sub_issues") == [2]
+    github.link_branch(issue, "spec")
+    assert survey()["linkedBranches"]["nodes"] == [{"ref": {"name": "spec", "repository": {"databaseId": repo.id}}}]
+    github.push(repo, "spec", {"spec.md": "Count"})
+    github.open_pull(repo, "spec", "Spec")
+    assert survey()["linkedBranches"]["nodes"] == []
+    assert [(node["state"], node["author"]["login"]) for node in survey()["subIssues"]["nodes"]] == [
+        ("OPEN", "orderbot")
+    ]

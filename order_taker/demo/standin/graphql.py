@@ -26,9 +26,11 @@ class Query:
         expected = "PRRT" if thread else item and item.node_prefix
         if item and prefix == expected and thread_of(item).repo.accessible and self.call.sees(item):
             return item
-        message = f"Could not resolve to a node with the global id of '{node_id}'"
-        self.errors.append({"type": "NOT_FOUND", "path": path, "message": message})
+        self.missing(f"a node with the global id of '{node_id}'", *path)
         return None
+
+    def missing(self, what: str, *path: str | int) -> None:
+        self.errors.append({"type": "NOT_FOUND", "path": path, "message": f"Could not resolve to {what}"})
 
 
 def _actor(account: Account | None) -> Json | None:
@@ -129,12 +131,40 @@ def checks(query: Query) -> Json:
     }
 
 
+def survey(query: Query) -> Json:
+    name, number = "{owner}/{name}".format_map(query.variables), query.variables["number"]
+    repo = query.call.site.names.get(name.lower())
+    if repo is None or not repo.accessible:
+        query.missing(f"a Repository with the name '{name}'.", "repository")
+        return {"repository": None}
+    issue = repo.issues.get(number)
+    if issue is None or isinstance(issue, Pull):
+        query.missing(f"an Issue with the number of {number}.", "repository", "issue")
+        return {"repository": {"issue": None}}
+    branches = [
+        {"ref": {"name": branch, "repository": {"databaseId": home.id}} if home.git.tip(branch) else None}
+        for home, branch in issue.linked_branches[:20]
+    ]
+    children = [
+        {
+            "number": child.number,
+            "title": child.title,
+            "state": child.state.upper(),
+            "repository": {"databaseId": child.repo.id},
+            "author": _actor(child.user),
+        }
+        for child in issue.sub_issues
+    ]
+    return {"repository": {"issue": {"linkedBranches": {"nodes": branches}, "subIssues": {"nodes": children}}}}
+
+
 OPERATIONS: dict[str, Callable[[Query], Json | None]] = {
     "Editors": editors,
     "Threads": threads,
     "Resolve": resolve,
     "React": react,
     "Checks": checks,
+    "Survey": survey,
 }
 
 

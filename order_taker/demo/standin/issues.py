@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from .model import Comment, Edit, Event, Inline, Issue, Item, Label, Pull, Reaction, Repo, thread_of
+from .wire import invalid
 from .world import PERSON, Who, World, atomic
 
 
@@ -35,6 +36,7 @@ class Issues(World):
     @atomic
     def delete(self, item: Issue | Comment | Inline) -> None:
         if isinstance(item, Issue):
+            self.orphan(item)
             del item.repo.issues[item.number]
             item.repo.departed[item.number] = None
             self.items = {key: other for key, other in self.items.items() if thread_of(other) is not item}
@@ -77,6 +79,25 @@ class Issues(World):
         self.items |= {item.id: item for item in (moved, *moved.comments)}
         self._event(moved, "transferred", by)
         return moved
+
+    @atomic
+    def add_sub_issue(self, parent: Issue, child: Issue) -> None:
+        if child.parent is not None:
+            message = "Issue may not contain duplicate sub-issues and Sub issue may only have one parent"
+            raise invalid("Issue", message, "sub_issue_id")
+        if child is parent or Pull in (type(parent), type(child)) or child.repo.owner is not parent.repo.owner:
+            raise invalid("Issue", "Sub issue must be another issue of the same owner", "sub_issue_id")
+        if len(parent.sub_issues) >= 100:
+            raise invalid("Issue", "Parent cannot have more than 100 sub-issues", "sub_issue_id")
+        child.parent = parent
+        parent.sub_issues.append(child)
+
+    @atomic
+    def orphan(self, child: Issue) -> None:
+        """Take a sub-issue from its parent."""
+        if child.parent:
+            child.parent.sub_issues.remove(child)
+        child.parent = None
 
     @atomic
     def react(self, item: Item, content: str, *, by: Who = PERSON) -> Reaction:

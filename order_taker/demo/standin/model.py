@@ -80,6 +80,9 @@ class Issue(Item):
     labels: list[Label] = field(default_factory=list, repr=False)
     assignees: list[Account] = field(default_factory=list, repr=False)
     events: list[Event] = field(default_factory=list, repr=False)
+    parent: Issue | None = field(default=None, repr=False)
+    sub_issues: list[Issue] = field(default_factory=list, repr=False)
+    linked_branches: list[tuple[Repo, str]] = field(default_factory=list, repr=False)
 
 
 @dataclass(eq=False, kw_only=True)

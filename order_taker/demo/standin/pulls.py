@@ -30,6 +30,14 @@ class Pulls(Issues):
         return sha
 
     @atomic
+    def link_branch(self, issue: Issue, name: str, *, repo: Repo | None = None) -> None:
+        """As `gh issue develop` does. A missing branch starts from the default branch."""
+        repo = repo or issue.repo
+        if repo.git.tip(name) is None:
+            repo.git.run("update-ref", f"refs/heads/{name}", f"refs/heads/{repo.default_branch}")
+        issue.linked_branches.append((repo, name))
+
+    @atomic
     def open_pull(
         self,
         repo: Repo,
@@ -68,6 +76,8 @@ class Pulls(Issues):
         )
         repo.git.run("update-ref", f"refs/pull/{pull.number}/head", head_sha)
         repo.issues[pull.number] = pull
+        for issue in repo.issues.values():
+            issue.linked_branches = [link for link in issue.linked_branches if link != (source, head)]
         return self._register(pull)
 
     @atomic

@@ -2,7 +2,7 @@
 
 from ..model import Issue
 from ..routing import Call, route
-from ..wire import Response
+from ..wire import Refused, Response, not_found
 
 
 def in_state(call: Call, issue: Issue) -> bool:
@@ -25,10 +25,13 @@ def amend(call: Call, issue: Issue) -> None:
 @route("GET", "~/issues")
 def issues(call: Call) -> Response:
     labels = {name.lower() for name in call.query.get("labels", "").split(",") if name}
+    creator = call.query.get("creator", "").lower()
     wanted = (
         issue
         for issue in call.repo.issues.values()
-        if in_state(call, issue) and labels <= {label.name.lower() for label in issue.labels}
+        if in_state(call, issue)
+        and labels <= {label.name.lower() for label in issue.labels}
+        and creator in ("", (issue.user or call.site.ghost).login.lower())
     )
     return call.page(call.listed(wanted, direction="desc"), call.show.issue)
 
@@ -48,6 +51,29 @@ def issue(call: Call) -> Response:
 def update(call: Call) -> Response:
     amend(call, call.issue())
     return issue(call)
+
+
+@route("GET", "~/issues/{number}/sub_issues")
+def sub_issues(call: Call) -> Response:
+    return call.page(call.issue().sub_issues, call.show.issue)
+
+
+@route("POST", "~/issues/{number}/sub_issues")
+def add_sub_issue(call: Call) -> Response:
+    parent, child = call.issue(), call.site.items.get(call.need("sub_issue_id", int))
+    if not isinstance(child, Issue):
+        raise not_found()
+    if call.body.get("replace_parent") and child.parent is not parent:
+        call.site.orphan(child)
+    call.site.add_sub_issue(parent, child)
+    return Response.of(call.show.issue(parent), 201)
+
+
+@route("GET", "~/issues/{number}/parent")
+def parent(call: Call) -> Response:
+    if (found := call.issue().parent) is None:
+        raise Refused(404, "No parent issue found")
+    return Response.of(call.show.issue(found))
 
 
 @route("GET", "~/issues/{number}/events")
