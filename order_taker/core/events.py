@@ -435,6 +435,21 @@ class Unpaused(Event, frozen=True, tag="unpaused"):
     pass
 
 
+class TakeRequested(Event, frozen=True, tag="take_requested"):
+    """From a face that makes no request to GitHub. The repo has its name in the config."""
+
+    repo: str
+    number: int
+    taken: Taken
+
+
+class TakeAnswered(Event, frozen=True, tag="take_answered"):
+    repo: str
+    number: int
+    refusal: str = ""
+    left_out: tuple[str, ...] = ()
+
+
 class AgentHeld(Event, frozen=True, tag="agent_held"):
     agent: Agent
     reason: Literal["usage_limit", "logged_out"]

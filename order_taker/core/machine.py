@@ -16,6 +16,8 @@ class Machine(Struct):
     pins: dict[str, int] = {}
     paused: bool = False
     holds: dict[Agent, e.AgentHeld] = {}
+    # The last word on each ref that the console was asked to take, the newest last.
+    takes: dict[str, e.TakeRequested | e.TakeAnswered] = {}
     ruby: dict[str, RubyRepo] | None = None
 
     def apply(self, event: e.Event) -> None:
@@ -33,6 +35,9 @@ class Machine(Struct):
                 self.holds = self.holds | {event.agent: replace(hold, until=0)}
             case e.AgentReleased():
                 self.holds = {agent: hold for agent, hold in self.holds.items() if agent != event.agent}
+            case e.TakeRequested() | e.TakeAnswered():
+                ref = f"{event.repo}#{event.number}"
+                self.takes = {other: take for other, take in self.takes.items() if other != ref} | {ref: event}
             case e.AuthorPinned():
                 self.pins = self.pins | {event.handle: event.id}
 

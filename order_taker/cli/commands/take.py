@@ -39,7 +39,8 @@ def take(
     from order_taker.cli.errand import Errand
     from order_taker.core.events import Taken
     from order_taker.core.take import Request
-    from order_taker.views import orders, taking
+    from order_taker.poller import taking
+    from order_taker.views import orders
 
     errand = Errand()
     name, number = errand.desk.parse(ref)

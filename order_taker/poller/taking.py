@@ -1,0 +1,107 @@
+"""Reads from GitHub what `take` needs to know, and appends what the rules make of it."""
+
+import math
+from collections.abc import Callable
+
+from order_taker.config import Repo
+from order_taker.context import Context
+from order_taker.core import events as e
+from order_taker.core.activity import Note
+from order_taker.core.intake import Backstory, Door
+from order_taker.core.machine import MACHINE
+from order_taker.core.take import Finding, Reading, Request, take
+from order_taker.core.thread import Thread
+from order_taker.errors import Problem
+from order_taker.github.errors import GitHubError, Outage
+from order_taker.github.reads import Reader
+from order_taker.poller.identity import identify, pin_authors
+from order_taker.store import Store
+from order_taker.takeover import take_over
+
+RETRY_SECONDS = 10
+
+
+def start(context: Context, settings: Repo, number: int, request: Request) -> tuple[Thread, list[str]]:
+    """The thread as it was before, and what the agent is not given."""
+    take_over(context.store, context.paths)
+    try:
+        return _prepare(context, settings, number)(request)
+    except GitHubError as error:
+        raise Problem(_unreadable(context, f"{settings.name}#{number}", error)) from None
+
+
+def answer_requests(context: Context) -> float:
+    """Take what a face that never talks to GitHub asked for. Returns how long until it should be called again."""
+    wait = math.inf
+    for ref, asked in context.store.machine().takes.items():
+        if isinstance(asked, e.TakeRequested):
+            try:
+                _answer(context, asked)
+            except Outage:
+                wait = RETRY_SECONDS
+            except (GitHubError, Problem) as error:
+                cause = str(error) if isinstance(error, Problem) else _unreadable(context, ref, error)
+                context.store.append(MACHINE, [e.TakeAnswered(asked.repo, asked.number, refusal=cause)])
+    return wait
+
+
+def _answer(context: Context, asked: e.TakeRequested) -> None:
+    if not (settings := context.config.repos.get(asked.repo)):
+        raise Problem(f"{asked.repo} is no longer watched. Add it to the config again.")
+    append = _prepare(context, settings, asked.number)
+    # Together, so that a crash cannot have it taken twice.
+    with context.store.transaction():
+        _, left_out = append(Request(asked.taken))
+        context.store.append(MACHINE, [e.TakeAnswered(asked.repo, asked.number, left_out=tuple(left_out))])
+
+
+def _unreadable(context: Context, ref: str, error: GitHubError) -> str:
+    return f"Could not read {ref}. {context.redact(str(error)).rstrip('.')}. `order_taker doctor` checks access."
+
+
+def _prepare(context: Context, settings: Repo, number: int) -> Callable[[Request], tuple[Thread, list[str]]]:
+    """Every request to GitHub is made here, so that none is made while the log is locked."""
+    store, repo = context.store, identify(context, settings, polling=False)
+    pin_authors(context)
+    key, door = store.owner(repo.id, number), Door(settings, store.machine().authorized(settings))
+    reading = _read(context.github(repo.id), store.thread(key), number, door)
+
+    def append(request: Request) -> tuple[Thread, list[str]]:
+        with store.transaction():
+            before = store.thread(key)
+            taking = take(before, request, reading, door, _unheard(store, before, repo, reading.notes))
+            for events, source in taking.batches:
+                store.append(key, events, None if source and store.seen(source) else source)
+        return before, taking.left_out
+
+    return append
+
+
+def _read(reader: Reader, thread: Thread, number: int, door: Door) -> Reading:
+    story = _story(reader, number, door)
+    findings = [Finding(*one) for one in reader.review_threads(number)] if story.subject.pull else []
+    backstory = story if thread.has_history or thread.number == number else _story(reader, thread.number, door)
+    return Reading(story.subject, story.notes, findings, backstory)
+
+
+def _story(reader: Reader, number: int, door: Door) -> Backstory:
+    subject = reader.subject(number)
+    notes = [subject.opening, *reader.comments(number), *(reader.reviews(number) if subject.pull else [])]
+    checked = {note.key: note for note in reader.with_editors([n for n in notes if n.author.id in door.authorized])}
+    return Backstory(subject, [checked.get(note.key, note) for note in notes])
+
+
+def _unheard(store: Store, thread: Thread, repo: e.RepoWatched, notes: list[Note]) -> set[str]:
+    known: set[str] = set()
+    for entry in store.entries(thread.key):
+        match entry.event:
+            case e.HistoryRead(messages=messages):
+                known |= {message.id for message in messages}
+            case e.MessageAccepted(message=message):
+                known.add(message.id)
+
+    def is_new(note: Note) -> bool:
+        since = repo.baseline.comments if note.kind == "comment" else repo.baseline.reviews
+        return thread.has_history or (repo.polled and note.at >= since)
+
+    return {note.key for note in notes if is_new(note) and note.key not in known and not store.seen(note.key)}
