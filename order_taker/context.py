@@ -15,7 +15,8 @@ from order_taker.core.outcomes import conclude
 from order_taker.core.outlook import Outlook
 from order_taker.core.redaction import redact
 from order_taker.core.thread import Thread
-from order_taker.core.values import Key
+from order_taker.core.transcript import inheritance, transcript
+from order_taker.core.values import Key, Message
 from order_taker.github.client import Client
 from order_taker.github.credentials import server_url
 from order_taker.github.reads import account
@@ -85,7 +86,13 @@ class Context:
             return SandboxedSite(thread.key, settings, self.paths, env, origin, hidden=private_paths(self.config))
         return Site(thread.key, settings, self.paths, env, origin)
 
-    def outlook(self) -> Outlook:
+    def transcript(self, thread: Thread, new: list[Message]) -> tuple[list[Message], int]:
+        parent = Key(thread.key.repo, thread.parent)
+        inherited = inheritance(self.store.thread(parent), self.store.entries(parent)) if thread.parent else []
+        return transcript(self.store.entries(thread.key), new, inherited)
+
+    def outlook(self, thread: Thread | None = None) -> Outlook:
+        parts = [Key(thread.key.repo, part.number) for part in thread.epic.parts] if thread and thread.epic else []
         now, machine, cap = self.now(), self.store.machine(), self.config.file.max_cost_per_day
         midnight = datetime.combine(datetime.fromtimestamp(now), time())
         return Outlook(
@@ -96,6 +103,7 @@ class Context:
             max_cost_per_day=cap,
             tomorrow=(midnight + timedelta(days=1)).timestamp(),
             has_board=self.config.file.board is not None,
+            parts={key.number: self.store.thread(key) for key in parts},
         )
 
     def conclude(self, key: Key, settings: Repo, outcome: e.Event) -> None:

@@ -8,12 +8,20 @@ from string import Template
 from msgspec import Struct
 
 from order_taker.agents.base import Screenshot
+from order_taker.core.epics import may_split
 from order_taker.core.objections import listed
+from order_taker.core.scouting import plan_path
 from order_taker.core.thread import Run, Thread
 from order_taker.core.values import Message, Objection
 
 PROMPTS = Path(__file__).with_name("prompts")
-KINDS = {"pull": "pull request", "inline": "inline review comment", "terminal": "comment", "reply": "your own reply"}
+KINDS = {
+    "pull": "pull request",
+    "inline": "inline review comment",
+    "terminal": "comment",
+    "reply": "your own reply",
+    "plan": "the planner's reply",
+}
 
 
 class Seed(Struct, frozen=True):
@@ -50,6 +58,7 @@ def review_prompt(thread: Thread, run: Run, brief: Brief) -> str:
             quote("the author's reply", one.text) if one.kind == "reply" else quote.message(one)
             for one in brief.history
         ),
+        _about_the_spec("review_spec", thread),
         text("review_since", since=brief.since[:7]) if brief.since else "",
         quote("the change", brief.diff, untrusted=True),
         text("review_cut", file=brief.whole_diff) if brief.whole_diff else "",
@@ -110,11 +119,30 @@ def _images(shots: list[Screenshot], quote: "Quoter") -> str:
 
 
 def _instructions(thread: Thread, run: Run, read_only: bool) -> str:
+    access = text("read_only" if read_only else "full_access")
+    if run.stage == "triage":
+        return text("triage", access=access)
     if run.stage == "plan" or not thread.workspace:
-        return text("plan", access=text("read_only" if read_only else "full_access"))
+        size = text("epic") if thread.epic else text("may_split") if may_split(thread) else ""
+        return f"{text('plan', access=access)} {size}".rstrip()
     reply = text("reply_on_pull" if thread.pull else "reply_as_pull")
-    work = text("work", branch=thread.workspace.local_branch, base=thread.workspace.base, reply=reply)
-    return f"{work}\n{text('threads', ids=', '.join(map(str, thread.feedback)))}" if thread.feedback else work
+    lines = [
+        text("work", branch=thread.workspace.local_branch, base=thread.workspace.base, reply=reply),
+        text("threads", ids=", ".join(map(str, thread.feedback))) if thread.feedback else "",
+        text("parts") if may_split(thread) else "",
+        text("evidence") if thread.wants_evidence else "",
+        "\n" + _about_the_spec("spec_plan", thread) if thread.plan_owed else "",
+    ]
+    return "\n".join(filter(None, lines))
+
+
+def _about_the_spec(name: str, thread: Thread) -> str:
+    spec = thread.scouted.spec if thread.scouted else ""
+    return (
+        text(name, spec=json.dumps(spec, ensure_ascii=False), plan=json.dumps(plan_path(spec), ensure_ascii=False))
+        if spec
+        else ""
+    )
 
 
 class Quoter:

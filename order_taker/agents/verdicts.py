@@ -6,7 +6,9 @@ from typing import TypeVar
 import msgspec
 
 from order_taker.agents.base import Json, whole
-from order_taker.core.values import ThreadOutcome, Verdict
+from order_taker.core.epics import may_split
+from order_taker.core.thread import Thread
+from order_taker.core.values import Stage, ThreadOutcome, Verdict
 
 T = TypeVar("T")
 
@@ -22,10 +24,17 @@ def _choice(*values: str) -> Json:
 
 def lenient(schema: Json) -> Json:
     """Claude fails a run whose verdict lacks a required field, and these can be done without."""
-    return schema | {"required": [name for name in schema["required"] if name not in ("title", "threads")]}
+    return schema | {"required": [name for name in schema["required"] if name not in ("title", "threads", "parts")]}
 
 
-def work(with_threads: bool) -> Json:
+def for_session(thread: Thread, stage: Stage) -> Json | None:
+    if stage == "work":
+        return work(bool(thread.feedback), may_split(thread), thread.wants_evidence)
+    return _object(status=_choice("done", "needs_input"), reply={"type": "string"}) if stage == "triage" else None
+
+
+def work(with_threads: bool, with_parts: bool = False, with_evidence: bool = False) -> Json:
+    parts = {"type": ["array", "null"], "items": _object(title={"type": "string"}, body={"type": "string"})}
     outcome = _choice("fixed", "deferred", "rejected", "needs_human")
     threads = {"type": "array", "items": _object(id={"type": "integer"}, outcome=outcome, reply={"type": "string"})}
     return _object(
@@ -33,6 +42,8 @@ def work(with_threads: bool) -> Json:
         reply={"type": "string", "description": "Markdown for the person on GitHub."},
         title={"type": ["string", "null"], "description": "A title for the pull request, if one is to be opened."},
         **({"threads": threads} if with_threads else {}),
+        **({"parts": parts} if with_parts else {}),
+        **({"evidence": {"type": ["string", "null"]}} if with_evidence else {}),
     )
 
 
@@ -55,7 +66,8 @@ def read_verdict(structured: object) -> Verdict | None:
     given = json.loads(whole(json.dumps(structured, ensure_ascii=False)))
     # One malformed outcome counts as a missing one, and holds nothing back.
     threads = given.get("threads") if isinstance(given.get("threads"), list) else []
-    return _read(given | {"threads": [one for one in threads if _read(one, ThreadOutcome)]}, Verdict)
+    outcomes = [one for one in threads if _read(one, ThreadOutcome)]
+    return _read(given | {"threads": outcomes, "parts": given.get("parts") or []}, Verdict)
 
 
 def _read(value: object, kind: type[T]) -> T | None:

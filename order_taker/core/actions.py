@@ -1,9 +1,11 @@
 """What the rules ask of the world. Each is safe to perform twice, and its outcome comes back as an event."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from order_taker.core.events import Event
-from order_taker.core.thread import Outgoing, Run
+from order_taker.core.thread import Outgoing, Run, Thread
 from order_taker.core.values import Candidate, Pull, Stage, Workspace
 
 
@@ -24,9 +26,11 @@ class Conclude(Action, frozen=True):
 
 
 class Aside(Action, frozen=True):
-    """The same, but whatever else the thread is doing."""
+    """Append these events, whatever else the thread is doing. Any for another thread go in with them, or none do."""
 
     events: list[Event]
+    other: Thread | None = None
+    others_events: Sequence[Event] = ()
 
 
 class Glance(Action, frozen=True):
@@ -65,6 +69,11 @@ class AttendRun(HostAction, frozen=True):
     run: Run
 
 
+class Scout(HostAction, frozen=True):
+    # Comments that may name one of several branches or specs.
+    said: tuple[str, ...]
+
+
 class OpenWorkspace(HostAction, frozen=True):
     """Bring `existing` up to date, or else make a workspace: on the pull request's branch if there is one."""
 
@@ -73,6 +82,7 @@ class OpenWorkspace(HostAction, frozen=True):
     round: int
     # Start from another author's branch, in place of committing to it.
     follow_up: bool = False
+    linked_branch: str = ""
 
 
 class MakeCandidate(HostAction, frozen=True):
@@ -89,7 +99,7 @@ class CheckPolicy(HostAction, frozen=True):
 class OpenReview(HostAction, frozen=True):
     """Of the candidate, or else of a pull request as it stands."""
 
-    deep: bool
+    facets: tuple[str, ...]
     since: str
     candidate: Candidate | None = None
     pull: int = 0

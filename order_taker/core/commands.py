@@ -45,15 +45,15 @@ def publish(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
 
 
 def stop(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
-    if not (thread.runs or (not thread.halted and thread.owes_work)) or not thread.enrolled:
+    if not (thread.can_stop and thread.enrolled):
         raise Problem("Nothing is running or waiting to run. Your turn.")
-    # A run says so itself when it has ended, and a held reply when it is posted.
-    told = [] if thread.run or thread.draft else say(order.place, messages.STOPPED)
+    # A run says so itself when it has ended, a held reply when it is posted, and an epic when it has paused.
+    told = [] if thread.run or thread.draft or thread.delegating else say(order.place, messages.STOPPED)
     return [e.StopRequested(order.by), *told]
 
 
 def sync(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
-    if not (thread.workspace and thread.approved):
+    if not (thread.workspace and thread.stage == "work"):
         raise Problem("No work has started here, so there is no branch to bring up to date. Your turn.")
     return [e.SyncRequested(order.by)]
 

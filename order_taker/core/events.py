@@ -12,6 +12,8 @@ from order_taker.core.values import (
     FailedCheck,
     Message,
     Objection,
+    Part,
+    PartState,
     Place,
     Project,
     Pull,
@@ -171,6 +173,11 @@ class CommandEnded(Event, frozen=True, tag="command_ended"):
     exit_status: int | None = None
     output: str = ""
     seconds: float = 0
+
+    @property
+    def ran(self) -> bool:
+        """Whether its output says anything about the work."""
+        return self.status == "timed_out" or (self.status in ("succeeded", "failed") and self.exit_status is not None)
 
 
 class AgentPrompted(Event, frozen=True, tag="agent_prompted"):
@@ -356,6 +363,67 @@ class CardSeen(Event, frozen=True, tag="card_seen"):
     column: Column | None
     evidence: bool = False
     deep: bool = False
+
+
+# Between the go and the work.
+
+
+class Scouted(Event, frozen=True, tag="scouted"):
+    branch: str = ""
+    spec: str = ""
+    # Its open sub-issues: those by authorized authors, and the rest.
+    parts: tuple[int, ...] = ()
+    left_out: tuple[int, ...] = ()
+
+
+class ChoiceNeeded(Event, frozen=True, tag="choice_needed"):
+    of: Literal["linked branch", "spec"]
+    options: tuple[str, ...]
+
+
+class TriageAsked(Event, frozen=True, tag="triage_asked"):
+    pass
+
+
+class PlanWritten(Event, frozen=True, tag="plan_written"):
+    pass
+
+
+# Epics. In the parent's stream, a part is named by its position, from zero.
+
+
+class EpicPlanned(Event, frozen=True, tag="epic_planned"):
+    parts: tuple[Part, ...]
+
+
+class PartCreated(Event, frozen=True, tag="part_created"):
+    part: int
+    number: int
+
+
+class PartChanged(Event, frozen=True, tag="part_changed"):
+    part: int
+    state: PartState
+
+
+class EpicPaused(Event, frozen=True, tag="epic_paused"):
+    pass
+
+
+class EpicResumed(Event, frozen=True, tag="epic_resumed"):
+    pass
+
+
+class EpicEnded(Event, frozen=True, tag="epic_ended"):
+    pass
+
+
+class PartAssigned(Event, frozen=True, tag="part_assigned"):
+    parent: int
+
+
+class PartStarted(Event, frozen=True, tag="part_started"):
+    pass
 
 
 # The outbox. A write's id is the position of its WriteQueued in the stream.

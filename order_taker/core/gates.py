@@ -5,13 +5,15 @@ from order_taker.core import actions as a
 from order_taker.core import events as e
 from order_taker.core import messages, objections, reports
 from order_taker.core.feedback import answer_feedback
+from order_taker.core.reviewing import PLAN, facets
+from order_taker.core.scouting import plan_path
 from order_taker.core.speech import propose, release_draft, remark, say
 from order_taker.core.thread import Gates, Thread
 from order_taker.core.upkeep import command
 from order_taker.core.values import Place, PullRequest
 
 # The host's prompts that answer bad work. Every other retry is free.
-STRIKES = ("verify_failed", "blocked", "objections")
+STRIKES = ("verify_failed", "blocked", "objections", "plan_missing", "evidence_missing")
 
 
 def next_gate(thread: Thread, settings: Repo, now: float) -> a.Action | None:
@@ -26,14 +28,50 @@ def next_gate(thread: Thread, settings: Repo, now: float) -> a.Action | None:
         return a.Record(release_draft(thread, settings))
     if not gates.policy:
         return a.CheckPolicy(gates.candidate)
-    if (verify := command(thread, settings, "verify")) and gates.verified != verify:
-        return a.Record([e.CommandStarted(thread.run_id(now), "verify", verify)])
-    if settings.review != "off" and gates.objections is None:
-        since = thread.reviewed.review.head if thread.reviewed else ""
-        return a.OpenReview(settings.review == "deep", since, gates.candidate)
+    if thread.plan_owed and thread.scouted:
+        return _check_plan(thread, gates, settings, plan_path(thread.scouted.spec) in gates.policy.changed)
+    if (
+        check := _verify(thread, gates, settings, now)
+        or _evidence(thread, gates, settings, now)
+        or _review(thread, gates, settings)
+    ):
+        return check
     if not gates.released and (gates.policy.holds or _is_manual(thread, gates, settings)):
         return a.Record(_hold(thread, gates, settings))
     return a.Push(workspace, gates.candidate, thread.pull, confirm=bool(thread.feedback))
+
+
+def _check_plan(thread: Thread, gates: Gates, settings: Repo, is_committed: bool) -> a.Action:
+    """A spec's plan passes the policy and a review, and is then not pushed but worked on."""
+    if not is_committed:
+        return a.Record(_strike(thread, settings, e.AgentPrompted("plan_missing"), messages.NO_PLAN))
+    told = _report(thread, settings, messages.PLAN_WRITTEN)
+    return _review(thread, gates, settings) or a.Record([*told, e.PlanWritten(), e.AgentPrompted("spec_work")])
+
+
+def _verify(thread: Thread, gates: Gates, settings: Repo, now: float) -> a.Action | None:
+    if (verify := command(thread, settings, "verify")) and gates.verified != verify:
+        return a.Record([e.CommandStarted(thread.run_id(now), "verify", verify)])
+    return None
+
+
+def _evidence(thread: Thread, gates: Gates, settings: Repo, now: float) -> a.Action | None:
+    if not thread.wants_evidence or len(gates.evidence) == 2:
+        return None
+    if thread.evidence:
+        return a.Record(
+            [e.CommandStarted(thread.run_id(now), "after" if gates.evidence else "before", thread.evidence)]
+        )
+    missing = _strike(thread, settings, e.AgentPrompted("evidence_missing"), messages.NO_EVIDENCE)
+    return None if thread.has_evidence else a.Record(missing)
+
+
+def _review(thread: Thread, gates: Gates, settings: Repo) -> a.Action | None:
+    deep = settings.review == "deep" or any(card.deep for card in thread.cards.values())
+    if gates.objections is not None or not (deep or settings.review == "single"):
+        return None
+    since = thread.reviewed.review.head if thread.reviewed else ""
+    return a.OpenReview((PLAN,) if thread.plan_owed else facets(deep), since, gates.candidate)
 
 
 def _is_manual(thread: Thread, gates: Gates, settings: Repo) -> bool:
@@ -80,9 +118,9 @@ def _report(thread: Thread, settings: Repo, text: str) -> list[e.Event]:
 
 
 def after_push(thread: Thread, settings: Repo, head: str) -> list[e.Event]:
-    if thread.pull:
-        minor = objections.minor((thread.gates and thread.gates.objections) or ())
-        noted = say(Place(thread.pull.number), minor)
+    if thread.pull and (gates := thread.gates):
+        found = messages.paragraphs(reports.evidence(gates), objections.minor(gates.objections or ()))
+        noted = say(Place(thread.pull.number), found)
         return [*noted, *answer_feedback(thread, settings, head, messages.pushed(head, thread.pull))]
     proposal = propose(thread, settings)
     return [*proposal, *answer_feedback(thread, settings, head, "", with_draft=False)]

@@ -8,7 +8,7 @@ from order_taker.core import events as e
 from order_taker.core.activity import Note
 from order_taker.core.splitting import fenced_lines
 from order_taker.core.thread import Thread
-from order_taker.core.values import Deletion
+from order_taker.core.values import Closing, Deletion
 
 MARKER = re.compile(r"<!-- order_taker:((\d{1,12})-(\d{1,12})-\d+)-([0-9a-f]{8}) -->\r?\n")
 LOOKALIKE = re.compile(r"(<!--\s{0,20}order_)(taker)", re.IGNORECASE)
@@ -41,7 +41,7 @@ def read_marker(body: str) -> Marker | None:
 
 
 def repeated(note: Note, thread: Thread, entries: list[e.Entry]) -> list[e.Event]:
-    """If GitHub lagged for longer than the outbox searched, a comment was posted twice. The later copy goes."""
+    """If GitHub lagged for longer than the outbox searched, something was posted twice. One copy goes."""
     marker = read_marker(note.body)
     if not (marker and marker.intact and marker.number == thread.number and 0 < marker.write <= len(entries)):
         return []
@@ -49,6 +49,8 @@ def repeated(note: Note, thread: Thread, entries: list[e.Entry]) -> list[e.Event
         return []
     done = (entry.event for entry in entries if isinstance(entry.event, e.WriteDone))
     copies = [event.github_id for event in done if event.write == marker.write and event.github_id != note.id]
+    if note.kind == "issue":
+        return [e.WriteQueued(Closing(note.place.number, "not_planned"))] if copies else []
     return [e.WriteQueued(Deletion(note.place, max(note.id, copy))) for copy in copies]
 
 

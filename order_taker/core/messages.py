@@ -34,6 +34,15 @@ HELP = """\
 - `/help` shows this list
 
 Any other comment goes to the agent, at any time. Your go word starts work."""
+TRIAGED = "_This is small enough to start on. My turn._"
+TOO_LARGE = "_This needs a plan first. Your turn: reply to work one out, or give your go word to start anyway._"
+PLAN_WRITTEN = "_The plan is committed. My turn: the work follows._"
+NO_PLAN = "⚠️ The agent committed no plan for the spec, so no work was started. " + RETRY
+NO_EVIDENCE = "⚠️ Evidence is required, and the agent named no command for it, so nothing was pushed. " + RETRY
+NOT_SPLIT = "_It was not split: only a whole issue can be, into 20 parts at most. Your turn: reply to go on._"
+EPIC_STOPPED = "Stopped: no further part starts. Your turn: give your go word here to carry on."
+EPIC_RESUMED = "Carrying on with the parts that are left. My turn."
+EPIC_DONE = "No part is left."
 WHO_MOVED = (
     "This is in Ready, but I cannot tell who put it there, so I have not started. "
     "Your turn: if it should start, move it out of Ready and back."
@@ -220,3 +229,32 @@ def day_capped(spent: float, cap: float) -> str:
 def still_red(names: list[str]) -> str:
     checks = ", ".join(map(code, names[:5]))
     return f"⚠️ I could not get {checks} to pass, and have stopped trying. Your turn: reply to go on."
+
+
+def which(choice: e.ChoiceNeeded) -> str:
+    options = "\n".join(f"- {code(option)}" for option in choice.options[:20])
+    return paragraphs(f"There is more than one {choice.of}:", options, "Your turn: which is it? Reply with its name.")
+
+
+def parts_left_out(numbers: tuple[int, ...]) -> str:
+    return f"I leave out {', '.join(f'#{number}' for number in numbers)}: not opened by an authorized author."
+
+
+def part_of(position: int, count: int, parent: int) -> str:
+    return f"Part {position} of {count} of #{parent}."
+
+
+def part_started(position: int, count: int, number: int) -> str:
+    return f"Part {position} of {count} has started, in #{number}. My turn."
+
+
+def part_closed(number: int) -> str:
+    return (
+        f"#{number} ended without a merge, so the rest waits. "
+        "Your turn: give your go word there to try it again, or here to skip it."
+    )
+
+
+def part_refused(reason: str) -> str:
+    opening = "⚠️ I could not open a sub-issue, so the rest waits."
+    return paragraphs(opening, block(reason), "Your turn: mend that, then give your go word here.")

@@ -4,19 +4,19 @@ from copy import deepcopy
 
 from order_taker.config import Agent, Repo
 from order_taker.core import actions as a
+from order_taker.core import epics, gates, messages, objections, reviewing, scouting
 from order_taker.core import events as e
-from order_taker.core import gates, messages, objections, reviewing
 from order_taker.core.feedback import answer_feedback
 from order_taker.core.fold import apply
 from order_taker.core.outlook import Outlook
 from order_taker.core.speech import answer, release_draft, remark, say
 from order_taker.core.thread import Outgoing, Run, Thread
-from order_taker.core.values import Comment, Place, Pull, PullRequest, ReviewPost, Verdict
+from order_taker.core.values import Comment, NewIssue, Place, Pull, PullRequest, ReviewPost, Verdict
 from order_taker.core.waiting import hold_agent
 
 MAX_REFUSALS = 5
 # How often the host tries again by itself, for each cause, between two words from a person.
-MAX_NUDGES = {"stalled": 2, "died": 3, "verdict": 1, "conflict": 2, "branch_moved": 5}
+MAX_NUDGES = {"stalled": 2, "died": 3, "verdict": 1, "bad_parts": 1, "conflict": 2, "branch_moved": 5}
 
 
 def conclude(thread: Thread, settings: Repo, outcome: e.Event, outlook: Outlook) -> list[e.Event]:
@@ -38,7 +38,7 @@ def failure_of(action: a.HostAction, cause: str) -> e.Event:
             return e.RunEnded(run.id, "failed", heard=False, error=cause)
         case a.AttendRun(run=run):
             return e.CommandEnded(run.id, run.stage, run.command, "failed", output=cause)
-        case a.OpenWorkspace():
+        case a.Scout() | a.OpenWorkspace():
             return e.StepFailed("workspace", cause)
         case a.OpenReview():
             return e.StepFailed("review", cause)
@@ -62,12 +62,19 @@ def _consequences(thread: Thread, settings: Repo, outcome: e.Event, outlook: Out
             return conclude(thread, settings, e.StepFailed("publish", outcome.output), outlook)
         case e.CommandEnded(stage="verify"):
             return gates.after_verify(thread, settings, outcome)
+        case e.CommandEnded(stage="before" | "after"):
+            failure = e.StepFailed("publish", messages.transcript_of(outcome))
+            return [] if outcome.ran else conclude(thread, settings, failure, outlook)
         case e.CommandEnded(status="succeeded"):
             return []
         case e.CommandEnded(stage="setup"):
             return conclude(thread, settings, e.StepFailed("setup", messages.transcript_of(outcome)), outlook)
         case e.CommandEnded():
             return remark(thread, messages.teardown_failed(outcome))
+        case e.Scouted():
+            return scouting.after_scouting(thread, outcome)
+        case e.ChoiceNeeded():
+            return remark(thread, messages.which(outcome))
         case e.ReviewConcluded():
             return reviewing.post(outcome) if outcome.review.pull else gates.after_review(thread, settings, outcome)
         case e.PolicyChecked():
@@ -124,11 +131,7 @@ def _after_reviewer(thread: Thread, settings: Repo, run: Run, ended: e.RunEnded,
 def _after_run(thread: Thread, settings: Repo, ended: e.RunEnded) -> list[e.Event]:
     agent = thread.agent or settings.default_agent
     if ended.status == "succeeded":
-        return (
-            _after_work(thread, settings, ended)
-            if thread.last_stage == "work"
-            else answer(thread, settings, ended.text)
-        )
+        return _after_answer(thread, settings, ended)
     if ended.status == "session_lost":
         return [e.SessionLost(), *remark(thread, messages.session_lost(agent))]
     if ended.status in ("stalled", "died") and _may_nudge(thread, ended.status):
@@ -137,17 +140,33 @@ def _after_run(thread: Thread, settings: Repo, ended: e.RunEnded) -> list[e.Even
     return release_draft(thread, settings, failure) or answer(thread, settings, failure)
 
 
+def _after_answer(thread: Thread, settings: Repo, ended: e.RunEnded) -> list[e.Event]:
+    if thread.last_stage == "plan":
+        waits = thread.phase == "planning" and not thread.inbox and ended.text.strip()
+        return answer(thread, settings, ended.text, messages.PLANNED if waits else "")
+    if not ended.verdict and _may_nudge(thread, "verdict") and not thread.queued:
+        return [e.AgentPrompted("verdict")]
+    if thread.last_stage == "triage":
+        return scouting.after_triage(thread, settings, ended.verdict)
+    return _after_work(thread, settings, ended)
+
+
 def _after_work(thread: Thread, settings: Repo, ended: e.RunEnded) -> list[e.Event]:
     superseded = [e.ReplyReleased()] if thread.draft else []
     match ended.verdict:
+        case Verdict(status="done", reply=reply, parts=parts) if parts:
+            # After a `/stop` or a closing, the split is told and not made.
+            if thread.approved and not thread.halted and (planned := epics.plan_epic(thread, parts)):
+                return [*superseded, *answer(thread, settings, reply), *planned]
+            if _may_nudge(thread, "bad_parts"):
+                return [e.AgentPrompted("bad_parts")]
+            return [*superseded, *answer(thread, settings, reply, messages.NOT_SPLIT)]
         case Verdict(status="done") as verdict:
             return [e.ReplyDrafted(verdict)]
         case Verdict(status="needs_input", reply=reply):
             return [*superseded, *answer(thread, settings, reply, messages.QUESTION)]
         case Verdict(reply=reply):
             return [*superseded, *answer(thread, settings, reply, messages.GAVE_UP)]
-    if _may_nudge(thread, "verdict") and not thread.queued:
-        return [e.AgentPrompted("verdict")]
     return [*superseded, *answer(thread, settings, thread.prose, messages.NO_VERDICT)]
 
 
@@ -167,6 +186,8 @@ def _after_abandoning(thread: Thread, item: Outgoing, reason: str) -> list[e.Eve
             return say(Place(place.number), text)
         case ReviewPost() as review:
             return say(Place(review.number), objections.as_comment(review))
+        case NewIssue():
+            return [e.EpicPaused(), *remark(thread, messages.part_refused(reason))]
         case PullRequest() as proposal:
             return remark(thread, messages.paragraphs(_whole(proposal), messages.pull_refused(proposal.head, reason)))
     return []

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from order_taker.config import Agent
 from order_taker.core.events import AgentHeld
+from order_taker.core.thread import Thread
 
 
 class Outlook(Struct, frozen=True, kw_only=True):
@@ -15,3 +16,5 @@ class Outlook(Struct, frozen=True, kw_only=True):
     max_cost_per_day: float | None = None
     tomorrow: float = 0
     has_board: bool = False
+    # The threads of an epic's parts, by number.
+    parts: dict[int, Thread] = {}

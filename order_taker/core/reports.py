@@ -20,6 +20,18 @@ def checks(gates: Gates) -> str:
     return f"**Checked** {commits}: {count} file{'s' * (count != 1)}; policy {policy}; {verify}."
 
 
+def evidence(gates: Gates) -> str:
+    commits = {"before": gates.candidate.base, "after": gates.candidate.head}
+    runs = (
+        paragraphs(
+            f"**{one.stage.capitalize()}**, on {commits[one.stage][:7]}, it {how_it_ended(one)}:",
+            block(one.output) or "_No output._",
+        )
+        for one in gates.evidence
+    )
+    return paragraphs("### Evidence", block(f"$ {redact(gates.evidence[0].command)}"), *runs) if gates.evidence else ""
+
+
 def held(gates: Gates) -> str:
     assert gates.policy
     reasons = _listed(gates.policy.holds)

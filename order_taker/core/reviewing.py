@@ -11,7 +11,7 @@ from order_taker.core.thread import Review, Thread
 from order_taker.core.values import LineComment, Objection, Place, ReviewPost
 from order_taker.core.waiting import obstacle
 
-WHOLE, REFUTE = "whole", "refute"
+WHOLE, PLAN, REFUTE = "whole", "plan", "refute"
 FACETS = ("scope", "correctness", "standards", "security")
 # Tries for one reviewer that is lost, stalls or gives no verdict.
 MAX_TRIES = 3
@@ -50,7 +50,8 @@ def _needs_refuting(review: Review) -> bool:
 
 
 def _concluded(review: Review) -> e.ReviewConcluded:
-    last = review.verdicts.get(REFUTE) or review.verdicts.get(WHOLE)
+    first, *others = review.opened.facets
+    last = review.verdicts.get(REFUTE if others else first)
     standing = tuple(sorted(last.objections, key=lambda one: one.rank))[:MAX_OBJECTIONS] if last else ()
     return e.ReviewConcluded(review.opened, last.reply if last else objections.NONE_RAISED, standing)
 

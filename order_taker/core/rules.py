@@ -5,15 +5,17 @@ from order_taker.core import actions as a
 from order_taker.core import events as e
 from order_taker.core import messages
 from order_taker.core.board import reconcile_cards
+from order_taker.core.epics import next_in_epic
 from order_taker.core.gates import next_gate
 from order_taker.core.labels import reconcile_labels
 from order_taker.core.outlook import Outlook
-from order_taker.core.reviewing import next_in_review
+from order_taker.core.reviewing import facets, next_in_review
+from order_taker.core.scouting import scout
 from order_taker.core.showing import asides
 from order_taker.core.speech import release_draft
 from order_taker.core.thread import Thread
 from order_taker.core.upkeep import fix_checks, run_hook
-from order_taker.core.values import Comment, Message, Stage
+from order_taker.core.values import Comment, Message
 from order_taker.core.waiting import obstacle
 
 # Characters of users' text in one prompt. Codex refuses 1,048,576, and a model's context holds fewer.
@@ -26,6 +28,7 @@ def decide(thread: Thread, settings: Repo, outlook: Outlook) -> list[a.Action]:
         *next_writes(thread, outlook.now),
         *(a.Interrupt(run.id) for run in thread.runs if run.stopping),
         *asides(thread, outlook.now),
+        *next_in_epic(thread, outlook.parts),
         *reconcile_labels(thread, settings),
         *reconcile_cards(thread, outlook),
         *(a.AttendRun(run) for run in thread.runs),
@@ -48,7 +51,7 @@ def next_step(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action | No
     if thread.publishing:
         return next_gate(thread, settings, outlook.now)
     if asked := thread.review_asked:
-        return a.OpenReview(asked.deep, thread.reviewed.review.head if thread.reviewed else "", pull=asked.pull)
+        return a.OpenReview(facets(asked.deep), thread.reviewed.review.head if thread.reviewed else "", pull=asked.pull)
     return fix_checks(thread, settings)
 
 
@@ -60,7 +63,7 @@ def _end(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action:
 
 
 def _converse(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action | None:
-    stage: Stage = "work" if thread.approved else "plan"
+    stage = thread.stage
     agent = thread.agent or settings.stages.of(stage).agent or settings.default_agent
     if thread.draft and thread.queued:
         return a.Record(release_draft(thread, settings, messages.NOT_PUSHED_YET))
@@ -68,9 +71,11 @@ def _converse(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action | No
         return None  # The poller is reading it.
     if waiting := obstacle(thread, settings, agent, outlook):
         return waiting
-    if thread.approved and not thread.workspace_fresh:
+    if scouting := scout(thread):
+        return scouting
+    if stage == "work" and not thread.workspace_fresh:
         return _open_workspace(thread, settings)
-    if thread.approved and (setup := run_hook(thread, settings, "setup", outlook.now)):
+    if stage == "work" and (setup := run_hook(thread, settings, "setup", outlook.now)):
         return setup
     given = tuple(message.id for message in _batch(thread.unheard + thread.inbox))
     return a.StartRun(thread.waiting_since, stage, [e.RunStarted(thread.run_id(outlook.now), stage, agent, given)])
@@ -92,7 +97,8 @@ def _open_workspace(thread: Thread, settings: Repo) -> a.Action:
         return a.Conclude(e.WorkRefused(messages.FORK))
     kept = thread.retired if pull and thread.retired and thread.retired.branch == pull.head else None
     delivery = (thread.taken and thread.taken.delivery) or settings.delivery
-    return a.OpenWorkspace(thread.workspace or kept, pull, thread.rounds + 1, follow_up=delivery == "follow_up")
+    linked = thread.scouted.branch if thread.scouted else ""
+    return a.OpenWorkspace(thread.workspace or kept, pull, thread.rounds + 1, delivery == "follow_up", linked)
 
 
 def next_writes(thread: Thread, now: float) -> list[a.Action]:

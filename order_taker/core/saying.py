@@ -23,10 +23,13 @@ def hear(thread: Thread, settings: Repo, text: str, by: str, place: Place, now: 
             raise Problem(f"Nothing was queued: {reason}.")
         case [e.CommandGiven(command=name), e.WriteQueued(write=Comment(text=refusal)), *_] if name != "help":
             raise Problem(refusal)
-    return [_as_local(thread, event) for event in events if not _is_reaction(event)]
+    return [_as_local(thread, event) for event in events if not _is_for_github(thread, event)]
 
 
-def _is_reaction(event: e.Event) -> bool:
+def _is_for_github(thread: Thread, event: e.Event) -> bool:
+    """There is no comment to react to, and a command that was recorded as one would end a dry run's silence."""
+    if isinstance(event, e.CommandGiven):
+        return thread.muted
     return isinstance(event, e.WriteQueued) and isinstance(event.write, Reaction)
 
 

@@ -51,7 +51,9 @@ def propose(thread: Thread, settings: Repo) -> list[e.Event]:
     assert gates and workspace
     verdict = gates.verdict
     title = " ".join(((verdict and verdict.title) or "").split()) or thread.title or f"Work on #{thread.number}"
-    text, *overflow = split(verdict.reply if verdict else "") or [""]
+    text, *overflow = split(
+        messages.paragraphs(close_fence(verdict.reply) if verdict else "", reports.evidence(gates))
+    ) or [""]
     link = f"Follows #{thread.number}" if thread.is_pull else f"Closes #{thread.number}"
     footer = messages.paragraphs(
         objections.minor(gates.objections or ()), reports.checks(gates), link, _signature(thread, settings)

@@ -6,7 +6,7 @@ from order_taker.core.outlook import Outlook
 from order_taker.core.thread import Gates, Run, Thread
 
 FINISHED = "That run has ended. What came of it is below."
-VERBS = {"plan": "planning", "work": "working", "review": "reviewing"}
+VERBS = {"triage": "triaging", "plan": "planning", "work": "working", "review": "reviewing"}
 HOLDS = {"usage_limit": "held by the usage limit", "logged_out": "held until the agent is signed in"}
 MAX_STEP = 120
 
@@ -45,7 +45,7 @@ def status(thread: Thread, settings: Repo, outlook: Outlook, doing: str, place: 
         "Gates": _gates(thread.gates) if thread.gates else "nothing to check yet",
         "Spend": f"{tokens:,} tokens" if thread.agent == "codex" else dollars(thread.spent) + cap,
     }
-    mine = thread.runs or thread.owes_work
+    mine = thread.runs or thread.owes_work or thread.delegating
     paused = outlook.paused and thread.inbox and not thread.run
     turn = "My turn." if mine and not (thread.needs_you or paused) else "Your turn."
     return "\n".join(f"- **{name}:** {value}" for name, value in rows.items() if value) + f"\n\n{turn}"

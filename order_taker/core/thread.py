@@ -6,7 +6,16 @@ from typing import Literal
 from msgspec import Struct
 
 from order_taker.config import Agent
-from order_taker.core.events import PolicyChecked, ReviewConcluded, ReviewOpened, ReviewRequested, Taken, WaitReason
+from order_taker.core.events import (
+    CommandEnded,
+    PolicyChecked,
+    ReviewConcluded,
+    ReviewOpened,
+    ReviewRequested,
+    Scouted,
+    Taken,
+    WaitReason,
+)
 from order_taker.core.values import (
     AnyWrite,
     Candidate,
@@ -15,6 +24,8 @@ from order_taker.core.values import (
     Key,
     Message,
     Objection,
+    Part,
+    PartState,
     Place,
     Project,
     Pull,
@@ -76,6 +87,8 @@ class Gates(Struct):
     policy: PolicyChecked | None = None
     # The verify command that it passed.
     verified: str = ""
+    # The evidence command's runs: on the base, then on the head.
+    evidence: list[CommandEnded] = []
     # The objections that it passed review with, or None before a review.
     objections: tuple[Objection, ...] | None = None
     released: bool = False
@@ -98,6 +111,18 @@ class Card(Struct):
     column: Column | None = None
     evidence: bool = False
     deep: bool = False
+
+
+class Epic(Struct):
+    parts: list[Part]
+    states: list[PartState]
+    stopped: bool = False
+    # What a person has asked of it, until that is done.
+    order: Literal["", "stop", "go"] = ""
+
+    @property
+    def is_paused(self) -> bool:
+        return self.stopped or "closed" in self.states
 
 
 class Outgoing(Struct):
@@ -127,6 +152,7 @@ class Thread(Struct, omit_defaults=True):
     approved: bool = False
     # The position of the event that ended it, while the janitor still owes its work.
     ending: int = 0
+    ended: bool = False
     cleanup_asked: bool = False
     closed: dict[int, int] = {}
     # A step failed, and nothing more is tried until someone replies.
@@ -200,8 +226,19 @@ class Thread(Struct, omit_defaults=True):
     labelled_at: int = 0
 
     cards: dict[int, Card] = {}
+    # Moved to Ready, and waiting for a spec or triage to say whether work may start.
     released: bool = False
     gave_up: bool = False
+    scouted: Scouted | None = None
+    plan_owed: bool = False
+    # The command that is to show the change, and whether one has.
+    evidence: str = ""
+    has_evidence: bool = False
+
+    epic: Epic | None = None
+    parent: int = 0
+    # Its pull request, or an epic's last, was merged.
+    landed: bool = False
 
     outbox: list[Outgoing] = []
     abandoned: list[Outgoing] = []
@@ -223,6 +260,23 @@ class Thread(Struct, omit_defaults=True):
     @property
     def is_pull(self) -> bool:
         return self.subject is not None
+
+    @property
+    def stage(self) -> Stage:
+        """Of its session's next run."""
+        return "work" if self.approved and not self.epic else "triage" if self.released else "plan"
+
+    @property
+    def wants_evidence(self) -> bool:
+        return not self.plan_owed and any(card.evidence for card in self.cards.values())
+
+    @property
+    def delegating(self) -> bool:
+        return self.epic is not None and (bool(self.epic.order) or not self.epic.is_paused)
+
+    @property
+    def can_stop(self) -> bool:
+        return bool(self.runs) or self.delegating or (self.owes_work and not self.halted)
 
     @property
     def runs(self) -> list[Run]:
@@ -264,7 +318,7 @@ class Thread(Struct, omit_defaults=True):
     def needs_you(self) -> bool:
         if self.owes_work and not self.runs and {"logged_out", "thread_cost", "day_cost"} & set(self.waits):
             return True
-        return not self.runs and (self.halted or (self.live and not self.owes_work))
+        return not self.runs and (self.halted or (self.live and not (self.owes_work or self.delegating)))
 
     @property
     def activity(self) -> str:
@@ -272,6 +326,7 @@ class Thread(Struct, omit_defaults=True):
             return f"running ({self.runs[0].stage})"
         if self.needs_you:
             why = self.trouble or (self.waits[-1].replace("_", " ") if self.inbox and self.waits else "")
+            why = why or ("the epic is paused" if self.epic else "")
             why = why or ("to publish" if self.gates and self.gates.state == "held" else "")
             return f"waiting for you: {why}" if why else "waiting for you"
         steps = (
@@ -279,6 +334,7 @@ class Thread(Struct, omit_defaults=True):
             (self.inbox or self.review or self.review_asked, "queued"),
             (self.publishing, "publishing"),
             (self.outbox, "posting"),
+            (self.delegating, "waiting for a part"),
         )
         return next((word for owed, word in steps if owed), "")
 

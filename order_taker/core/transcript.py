@@ -1,13 +1,24 @@
 """The thread so far, for a session that has not seen it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
 
 from order_taker.core import events as e
 from order_taker.core.rules import MAX_PROMPT
+from order_taker.core.thread import Thread
 from order_taker.core.values import Message, Place
 
 
-def transcript(entries: Iterable[e.Entry], new: list[Message]) -> tuple[list[Message], int]:
+def inheritance(parent: Thread, entries: Iterable[e.Entry]) -> list[Message]:
+    """What a part is told of its epic: the plan, and all that was said of it."""
+    said = [*transcript(entries, parent.unheard)[0], *(one for one in parent.unheard if one.kind != "host")]
+    return [replace(one, kind="plan", place=Place(parent.number)) if one.kind == "reply" else one for one in said]
+
+
+def transcript(
+    entries: Iterable[e.Entry], new: list[Message], inherited: Sequence[Message] = ()
+) -> tuple[list[Message], int]:
     """What came before `new`, and how many of its oldest comments were left out to fit the prompt."""
     earlier: list[Message] = []
     accepted: dict[str, Message] = {}
@@ -30,8 +41,8 @@ def transcript(entries: Iterable[e.Entry], new: list[Message]) -> tuple[list[Mes
     earlier = [message for message in earlier if not (reopened and message.kind == "issue")]
     history = [message for message in [*earlier, *told.values()] if message.id not in fresh]
     # The opening text says what the thread is for, so it is never the one to go.
-    opening, rest = history[:1], history[1:]
-    excess = sum(message.size for message in [*history, *new]) - MAX_PROMPT
+    opening, rest = history[:1], [*inherited, *history[1:]]
+    excess = sum(message.size for message in [*opening, *rest, *new]) - MAX_PROMPT
     cut = 0
     while excess > 0 and cut < len(rest):
         excess -= rest[cut].size

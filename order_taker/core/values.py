@@ -34,7 +34,7 @@ class Place(Value, frozen=True):
 
 
 MessageKind = Literal[
-    "issue", "pull", "comment", "review", "inline", "terminal", "reply", "host", "assigned", "labeled", "moved"
+    "issue", "pull", "comment", "review", "inline", "terminal", "reply", "host", "assigned", "labeled", "moved", "plan"
 ]
 
 
@@ -134,12 +134,26 @@ class Objection(Value, frozen=True):
         return self.severity in ("critical", "high")
 
 
+class Part(Value, frozen=True):
+    """Of an epic. One that the agent proposed has its text, and a sub-issue that a person wrote only its number."""
+
+    title: str = ""
+    body: str = ""
+    number: int = 0
+
+
+PartState = Literal["new", "waiting", "started", "merged", "closed", "skipped"]
+
+
 class Verdict(Value, frozen=True):
     status: Literal["done", "needs_input", "failed"]
     reply: str
     title: str | None = None
     threads: tuple[ThreadOutcome, ...] = ()
     objections: tuple[Objection, ...] = ()
+    parts: tuple[Part, ...] = ()
+    # A shell command whose output shows the change.
+    evidence: str | None = None
 
 
 class Usage(Value, frozen=True):
@@ -148,7 +162,7 @@ class Usage(Value, frozen=True):
     cost_usd: float | None = None
 
 
-Stage = Literal["plan", "work", "review", "verify", "setup", "teardown"]
+Stage = Literal["triage", "plan", "work", "review", "verify", "before", "after", "setup", "teardown"]
 RunStatus = Literal[
     "succeeded", "failed", "timed_out", "stalled", "died", "stopped", "session_lost", "usage_limit", "logged_out"
 ]
@@ -227,6 +241,28 @@ class Move(Write, frozen=True, tag="move"):
     column: Column
 
 
+class NewIssue(Write, frozen=True, tag="issue"):
+    urgent = creates = True
+
+    part: int
+    title: str
+    text: str
+
+
+class Attachment(Write, frozen=True, tag="attachment"):
+    """Make an issue a sub-issue."""
+
+    urgent = True
+
+    parent: int
+    issue_id: int
+
+
+class Closing(Write, frozen=True, tag="closing"):
+    number: int
+    reason: Literal["completed", "not_planned"] = "completed"
+
+
 class LineComment(Value, frozen=True):
     path: str
     line: int
@@ -243,7 +279,20 @@ class ReviewPost(Write, frozen=True, tag="review"):
     comments: tuple[LineComment, ...] = ()
 
 
-AnyWrite = Comment | PullRequest | Deletion | Resolution | Reaction | Edit | Label | ReviewPost | Move
+AnyWrite = (
+    Comment
+    | PullRequest
+    | Deletion
+    | Resolution
+    | Reaction
+    | Edit
+    | Label
+    | ReviewPost
+    | Move
+    | NewIssue
+    | Attachment
+    | Closing
+)
 
 
 # The Ruby tool's `state.json`, under its own field names.

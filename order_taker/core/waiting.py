@@ -10,7 +10,7 @@ from order_taker.core import messages
 from order_taker.core.outlook import Outlook
 from order_taker.core.speech import remark
 from order_taker.core.thread import HOUR, Thread
-from order_taker.core.values import Stage
+from order_taker.core.values import Key, Stage
 
 # A wait shorter than this is not worth a comment.
 PATIENCE = 60
@@ -27,6 +27,12 @@ def obstacle(thread: Thread, settings: Repo, agent: Agent, outlook: Outlook) -> 
         or _capped(thread, settings, outlook)
         or _throttled(thread, settings, outlook.now)
     )
+
+
+def in_board_order(since: dict[Key, float], ready: list[Key]) -> dict[Key, float]:
+    """Cards that wait in Ready trade places in the queue, so that the top one goes first."""
+    cards = [key for key in dict.fromkeys(ready) if key in since]
+    return since | dict(zip(cards, sorted(since[key] for key in cards), strict=True))
 
 
 def has_room(running: Counter[Stage], stage: Stage, settings: Repo, max_runs: int) -> bool:

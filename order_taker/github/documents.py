@@ -44,3 +44,21 @@ mutation Resolve($t: ID!) { resolveReviewThread(input: { threadId: $t }) { threa
 REACT = """
 mutation React($s: ID!) { addReaction(input: { subjectId: $s, content: EYES }) { reaction { content } } }
 """
+
+LINKS = """
+query Survey($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) {
+    issue(number: $number) {
+      linkedBranches(first: 20) { nodes { ref { name repository { databaseId } } } }
+      subIssues(first: 100) {
+        nodes {
+          number
+          state
+          repository { databaseId }
+          author { login ... on User { databaseId } ... on Bot { databaseId } }
+        }
+      }
+    }
+  }
+}
+"""

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from order_taker.core.activity import NOBODY, Account, Note, Subject
 from order_taker.github import documents
 from order_taker.github.client import Client, Response
+from order_taker.github.errors import Refused
 from order_taker.github.payloads import InlineComment, Issue, IssueComment, IssueEvent, PullRequest, Repository, Review
 
 T = TypeVar("T")
@@ -24,6 +25,14 @@ class ReviewThread(NamedTuple):
     first_comment: int
     resolved: bool
     outdated: bool
+
+
+class Links(NamedTuple):
+    """What is tied to an issue, within its own repo."""
+
+    branches: list[str]
+    # The open ones in their order, each with its author's id.
+    sub_issues: list[tuple[int, int]]
 
 
 def items(response: Response, kind: type[T]) -> tuple[list[T], int]:
@@ -75,6 +84,30 @@ class Reader:
             for event in self.every(f"/issues/{subject.number}/events", IssueEvent)
             if (note := event.note(subject))
         ]
+
+    def links(self, repo_id: int, number: int) -> Links:
+        owner, name = self.name.split("/")
+        try:
+            issue = (
+                self.client.graphql(documents.LINKS, owner=owner, name=name, number=number)["repository"] or {}
+            ).get("issue")
+        except Refused as refusal:
+            # An older Enterprise Server has no sub-issues, and work must start there all the same.
+            log.warning("could not look for linked branches and sub-issues", number=number, error=str(refusal))
+            issue = None
+
+        def here(node: dict[str, Any] | None) -> bool:
+            return node is not None and node["repository"]["databaseId"] == repo_id
+
+        links, children = (issue["linkedBranches"]["nodes"], issue["subIssues"]["nodes"]) if issue else ([], [])
+        return Links(
+            [link["ref"]["name"] for link in links if link and here(link["ref"])],
+            [
+                (one["number"], (one["author"] or {}).get("databaseId") or 0)
+                for one in children
+                if here(one) and one["state"] == "OPEN"
+            ],
+        )
 
     def inline_comments(self, number: int) -> list[InlineComment]:
         return list(self.every(f"/pulls/{number}/comments", InlineComment))

@@ -1,12 +1,13 @@
 """Writes to one repo. Only the outbox calls these."""
 
+from datetime import UTC, datetime
 from urllib.parse import quote
 
 from order_taker.core.activity import Note
-from order_taker.core.values import Label, Place, Reaction, ReviewPost
+from order_taker.core.values import Attachment, Closing, Label, Place, Reaction, ReviewPost
 from order_taker.github import documents
 from order_taker.github.errors import Refused
-from order_taker.github.payloads import PullRequest, Written
+from order_taker.github.payloads import Issue, PullRequest, Written
 from order_taker.github.reads import Reader
 
 
@@ -82,6 +83,27 @@ class Writer(Reader):
         for thread in self.review_threads(place.number):
             if thread.first_comment == place.review_thread and not thread.resolved:
                 self.client.graphql(documents.RESOLVE, t=thread.node_id)
+
+    def open_issue(self, title: str, body: str) -> Issue:
+        return self.client.write("POST", f"{self.root}/issues", {"title": title, "body": body}).read(Issue)
+
+    def issues_since(self, start: float) -> list[Issue]:
+        return list(
+            self.every(f"/issues?state=all&since={datetime.fromtimestamp(start, UTC):%Y-%m-%dT%H:%M:%SZ}", Issue)
+        )
+
+    def attach(self, attachment: Attachment) -> None:
+        path = f"/issues/{attachment.parent}/sub_issues"
+        try:
+            self.client.write("POST", self.root + path, {"sub_issue_id": attachment.issue_id})
+        except Refused:
+            if all(issue.id != attachment.issue_id for issue in self.every(path, Issue)):
+                raise
+
+    def close(self, closing: Closing) -> None:
+        self.client.write(
+            "PATCH", f"{self.root}/issues/{closing.number}", {"state": "closed", "state_reason": closing.reason}
+        )
 
     def open_pull(self, head: str, base: str, title: str, body: str) -> PullRequest:
         fields = {"head": head, "base": base, "title": title, "body": body}

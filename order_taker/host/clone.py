@@ -95,6 +95,15 @@ class Clone:
         self.git("update-ref", "-d", ref)
         return self.merge_base(pull.base, base, head), head
 
+    def added_by(self, branch: str, base: str) -> list[str]:
+        """The files that one of the origin's branches adds to the base."""
+        if not ((tip := self.fetch(branch)) and (base_tip := self.fetch(base))):
+            return []
+        names = self.git.names(
+            "diff", "--name-only", "-M", "--diff-filter=A", self.merge_base(base, base_tip, tip), tip
+        )
+        return [name.encode(errors="replace").decode() for name in names]
+
     def borrow(self, path: Path) -> bool:
         """Make a repository there that reads this one's objects and can change nothing of it. False if there is one."""
         if (path / ".git" / "HEAD").exists():

@@ -226,8 +226,10 @@ class Admission:
 
     def _hear(self, note: Note) -> None:
         thread = self._thread(note.place.number)
-        is_ours = note.author.id == self._context.account().id and read_marker(note.body)
-        events = repeated(note, thread, self._store.entries(thread.key)) if is_ours else []
+        events: list[e.Event] = []
+        if note.author.id == self._context.account().id and (marker := read_marker(note.body)):
+            writer = Key(self._repo.id, marker.number)
+            events = repeated(note, self._store.thread(writer), self._store.entries(writer))
         summary = self._survey.notes.get(f"review:{note.review}") if note.kind == "inline" else None
         try:
             events = events or intake.hear(thread, note, self._door, self._backstories.get(thread.number), summary)

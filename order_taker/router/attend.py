@@ -52,7 +52,9 @@ def _redacted(context: Context, verdict: Verdict) -> Verdict:
     threads = tuple(replace(one, reply=clean(one.reply)) for one in verdict.threads)
     objections = tuple(replace(one, reason=clean(one.reason)) for one in verdict.objections)
     title = verdict.title and clean(verdict.title)
-    return replace(verdict, reply=clean(verdict.reply), title=title, threads=threads, objections=objections)
+    parts = tuple(replace(one, title=clean(one.title), body=clean(one.body)) for one in verdict.parts)
+    evidence = verdict.evidence and clean(verdict.evidence)
+    return Verdict(verdict.status, clean(verdict.reply), title, threads, objections, parts, evidence)
 
 
 def _command_ended(context: Context, run: Run, result: Result) -> e.CommandEnded:

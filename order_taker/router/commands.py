@@ -1,4 +1,4 @@
-"""Prepares a run of one of the user's shell commands: `setup`, `verify` or `teardown`."""
+"""Prepares a run of a shell command: a hook in the workspace, or `verify` or evidence on a clean checkout."""
 
 from pathlib import Path
 
@@ -39,8 +39,9 @@ def prepare_command(
         "ORDER_TAKER_BASE_BRANCH": workspace.base,
         "ORDER_TAKER_CLONE": str(settings.clone),
     }
-    if run.stage == "verify" and thread.gates:
-        env["ORDER_TAKER_HEAD"] = head = thread.gates.candidate.head
+    if run.stage in ("verify", "before", "after") and thread.gates:
+        candidate = thread.gates.candidate
+        env["ORDER_TAKER_HEAD"] = head = candidate.base if run.stage == "before" else candidate.head
         with site.clone() as clone:
             site.prepare_proving_ground(clone, head)
         furnish(settings, directory.copies)

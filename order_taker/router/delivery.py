@@ -8,13 +8,30 @@ from msgspec.structs import replace
 
 from order_taker.config import Repo
 from order_taker.context import Context
+from order_taker.core import epics
 from order_taker.core import events as e
 from order_taker.core.marker import disarm, marker_id, read_marker, seal
 from order_taker.core.outcomes import conclude_proposal
 from order_taker.core.thread import Outgoing, Thread
-from order_taker.core.values import Comment, Deletion, Edit, Key, Label, PullRequest, Reaction, Resolution, ReviewPost
+from order_taker.core.values import (
+    Attachment,
+    Closing,
+    Comment,
+    Deletion,
+    Edit,
+    Key,
+    Label,
+    NewIssue,
+    PullRequest,
+    Reaction,
+    Resolution,
+    ReviewPost,
+)
 from order_taker.github import payloads
 from order_taker.github.errors import Refused
+
+# How far this machine's clock may be ahead of GitHub's.
+CLOCK_ERROR = 86_400
 
 
 @dataclass(frozen=True)
@@ -47,6 +64,12 @@ class Delivery:
                 comments = tuple(replace(one, text=self._sealed(one.text, self._part)) for one in write.comments)
                 posted = self._github.review(replace(write, text=self._sealed(write.text), comments=comments))
                 return self._reviewed(posted.id, posted.html_url)
+            case NewIssue():
+                return self._created(self._github.open_issue(write.title, self._sealed(write.text)))
+            case Attachment():
+                self._github.attach(write)
+            case Closing():
+                self._github.close(write)
             case Reaction():
                 self._github.react(write)
             case Edit():
@@ -65,6 +88,10 @@ class Delivery:
                 for note in self._github.reviews(write.number):
                     if self._is_ours(note.author.id, note.body):
                         return self._reviewed(note.id, note.url)
+            case NewIssue():
+                for issue in self._github.issues_since(self._item.queued - CLOCK_ERROR):
+                    if self._is_ours(issue.author.id, issue.body):
+                        return self._created(issue)
             case PullRequest():
                 for pull in self._github.pulls_from(write.head):
                     if pull.state == "open" or self._is_ours(pull.author.id, pull.body):
@@ -81,6 +108,10 @@ class Delivery:
     def _posted(self, write: Comment, comment: int, url: str) -> Delivered:
         kind = "inline" if write.place.review_thread else "comment"
         return Delivered(lambda _: [e.WriteDone(self._item.id, comment, url)], f"{kind}:{comment}")
+
+    def _created(self, issue: payloads.Issue) -> Delivered:
+        done = e.WriteDone(self._item.id, issue.id, issue.html_url)
+        return Delivered(partial(epics.created, done=done, number=issue.number), f"issue:{issue.id}")
 
     def _reviewed(self, review: int, url: str) -> Delivered:
         return Delivered(lambda _: [e.WriteDone(self._item.id, review, url)], f"review:{review}")

@@ -6,7 +6,7 @@ import math
 import os
 import threading
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -23,7 +23,7 @@ from order_taker.core.rules import decide
 from order_taker.core.showing import show
 from order_taker.core.thread import Thread
 from order_taker.core.values import Key, Stage
-from order_taker.core.waiting import has_room, in_queue
+from order_taker.core.waiting import has_room, in_board_order, in_queue
 from order_taker.github.errors import Outage
 from order_taker.host import locks, runs
 from order_taker.host.rundir import RunDir, latest_step
@@ -97,14 +97,20 @@ class Router:
             tended.in_flight.discard(lane)
         self._find_work()
         self._next = math.inf
-        waiting: list[tuple[float, Key, Stage]] = []
+        starts: dict[Key, a.StartRun] = {}
         running: Counter[Stage] = Counter()
         for key in list(self._tended):
             running += self._agents(key)
             if start := self._safely(key):
-                heapq.heappush(waiting, (start.since, key, start.stage))
+                starts[key] = start
+        self._share_out(starts, running)
+        return max(0, self._next - self._context.now())
+
+    def _share_out(self, starts: dict[Key, a.StartRun], running: Counter[Stage]) -> None:
+        """The oldest first, passing over those whose own pool is full, so that no pool starves another."""
+        since = in_board_order({key: start.since for key, start in starts.items()}, self._context.ready)
+        waiting = sorted((since[key], key, start.stage) for key, start in starts.items())
         self._queue = []
-        # The oldest first, passing over those whose own pool is full, so that no pool starves another.
         while waiting:
             _, key, stage = heapq.heappop(waiting)
             if not has_room(running, stage, self._watched[key.repo], self._context.config.file.max_concurrent_runs):
@@ -115,7 +121,6 @@ class Router:
             if start := self._safely(key, may_start=stage):
                 heapq.heappush(waiting, (start.since, key, start.stage))
             running += self._agents(key) - before
-        return max(0, self._next - self._context.now())
 
     def _agents(self, key: Key) -> Counter[Stage]:
         return Counter(run.stage for run in self._store.thread(key).runs if run.agent)
@@ -131,6 +136,7 @@ class Router:
 
     def _find_work(self) -> None:
         keys, self._position = self._store.changed_since(self._position)
+        keys |= {Key(key.repo, parent) for key in keys if (parent := self._store.thread(key).parent)}
         watched = self._context.watched()
         for repo, settings in watched.items():
             if self._watched.get(repo) is not settings:
@@ -151,7 +157,8 @@ class Router:
     def _tend(self, key: Key, tended: Tended, may_start: Stage | None) -> a.StartRun | None:
         """Do what can be done for one thread now, starting one agent at most. Returns the run that waits to start."""
         # In this order, so that a run which has just ended has already held its agent and been paid for.
-        thread, outlook = self._store.thread(key), self._context.outlook()
+        thread = self._store.thread(key)
+        outlook = self._context.outlook(thread)
         settings, now = self._watched.get(key.repo), outlook.now
         owed = decide(thread, settings, outlook) if settings else []
         for action in owed:
@@ -163,7 +170,7 @@ class Router:
                 case a.Interrupt():
                     runs.interrupt(RunDir.of(self._context.paths, key, action.run))
                 case a.Aside():
-                    self._append_if_current(thread, action.events)
+                    self._append_if_current(thread, action.events, action.other, action.others_events)
                     return self._tend(key, tended, may_start)
                 case a.Glance() if settings:
                     self._append_if_current(thread, self._glance(thread, settings, outlook))
@@ -181,7 +188,7 @@ class Router:
                     return self._tend(key, tended, None if isinstance(action, a.StartRun) else may_start)
                 case a.Conclude() if settings:
                     with self._store.transaction():
-                        if self._store.thread(key).version == thread.version:
+                        if self._is_current(thread):
                             self._context.conclude(key, settings, action.outcome)
                     return self._tend(key, tended, may_start)
                 case a.HostAction() if settings:
@@ -194,8 +201,16 @@ class Router:
                 self._write_receipts(key, settings)
         return None
 
-    def _append_if_current(self, thread: Thread, events: list[Event]) -> None:
-        self._store.change(thread.key, lambda current: events if current.version == thread.version else [])
+    def _is_current(self, thread: Thread) -> bool:
+        return self._store.thread(thread.key).version == thread.version
+
+    def _append_if_current(
+        self, thread: Thread, events: list[Event], other: Thread | None = None, others: Sequence[Event] = ()
+    ) -> None:
+        with self._store.transaction():
+            if self._is_current(thread) and (not other or self._is_current(other)):
+                self._store.append(thread.key, events)
+                self._store.append((other or thread).key, others)
 
     def _glance(self, thread: Thread, settings: Repo, outlook: Outlook) -> list[Event]:
         run = thread.run

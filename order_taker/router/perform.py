@@ -23,6 +23,7 @@ from order_taker.host.project import read_project
 from order_taker.host.site import Site
 from order_taker.router.attend import attend
 from order_taker.router.reviews import open_review
+from order_taker.router.scouting import scout
 
 
 def perform(context: Context, thread: Thread, settings: Repo, action: a.HostAction, lock: int | None) -> e.Event:
@@ -31,6 +32,8 @@ def perform(context: Context, thread: Thread, settings: Repo, action: a.HostActi
         match action:
             case a.AttendRun():
                 return attend(context, site, thread, action.run, lock)
+            case a.Scout():
+                return scout(context, site, thread, action)
             case a.OpenWorkspace():
                 return _open_workspace(context, site, thread, action)
             case a.MakeCandidate():
@@ -63,7 +66,7 @@ def _open_workspace(context: Context, site: Site, thread: Thread, action: a.Open
         # Offline, the last reading stands. A new round's start is the base's tip, fetched a moment ago.
         base = context.base_branch(site.key.repo, site.settings)
         with suppress(*([GitError] if action.existing else [])):
-            is_tip = not action.existing and workspace.round and workspace.base == base
+            is_tip = not (action.existing or action.linked_branch) and workspace.round and workspace.base == base
             tip = workspace.published if is_tip else clone.fetch(base)
             opened = replace(opened, project=read_project(clone.git, tip))
         verify = command(replace(thread, project=opened.project or thread.project), site.settings, "verify")
@@ -81,7 +84,10 @@ def _new_workspace(context: Context, site: Site, action: a.OpenWorkspace) -> Wor
             is_base = pull.head in (default, site.settings.base_branch)
             return None if is_base else workspaces.for_pull(clone, site.worktrees, pull)
         base = pull.head if pull else site.settings.base_branch or default
-        return workspaces.for_round(clone, site.worktrees, site.key.number, action.round, base)
+        workspace = workspaces.for_round(clone, site.worktrees, site.key.number, action.round, base)
+        # Through a local branch of ours, since the user may have this one checked out.
+        tip = clone.fetch(action.linked_branch) if action.linked_branch else ""
+        return replace(workspace, branch=action.linked_branch, published=tip) if tip else workspace
 
 
 def _check_policy(context: Context, site: Site, candidate: Candidate) -> e.Event:

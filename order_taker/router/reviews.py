@@ -4,9 +4,8 @@ from order_taker.agents.prompting import Brief, review_prompt
 from order_taker.context import Context
 from order_taker.core import actions as a
 from order_taker.core import events as e
-from order_taker.core.reviewing import REFUTE, facets, raised
+from order_taker.core.reviewing import REFUTE, raised
 from order_taker.core.thread import Run, Thread
-from order_taker.core.transcript import transcript
 from order_taker.errors import Problem
 from order_taker.host import reading_room
 from order_taker.host.clone import MAX_DIFF
@@ -28,7 +27,7 @@ def open_review(context: Context, site: Site, action: a.OpenReview) -> e.ReviewO
         return e.ReviewOpened(
             head=head,
             since=since,
-            facets=facets(action.deep),
+            facets=action.facets,
             standards=clone.fetch(context.base_branch(site.key.repo, site.settings)),
             pull=action.pull,
             own=bool(pull and pull.author.lower() == context.account().login.lower()),
@@ -49,7 +48,7 @@ def reviewer_prompt(context: Context, site: Site, thread: Thread, run: Run) -> s
         diff = file.read(MAX_DIFF + 1)
     brief = Brief(
         repo=site.origin.name,
-        history=transcript(context.store.entries(thread.key), [])[0],
+        history=context.transcript(thread, [])[0],
         standards=standards,
         diff=diff[:MAX_DIFF],
         whole_diff=reading_room.DIFF if len(diff) > MAX_DIFF else "",

@@ -14,7 +14,6 @@ from order_taker.core import messages
 from order_taker.core.redaction import REDACTED
 from order_taker.core.speech import remark
 from order_taker.core.thread import Run, Thread
-from order_taker.core.transcript import transcript
 from order_taker.core.values import Usage
 from order_taker.errors import Problem
 from order_taker.host.git import GitError
@@ -88,7 +87,7 @@ def _reviewers_turn(context: Context, site: Site, thread: Thread, run: Run) -> T
 def _sessions_turn(context: Context, site: Site, thread: Thread, run: Run, directory: RunDir) -> Turn:
     workspace = thread.workspace if run.stage == "work" else None
     cwd = Path(workspace.path) if workspace else site.planning_directory()
-    read_only = not workspace and site.settings.plan_access == "read_only"
+    read_only = run.stage == "triage" or (not workspace and site.settings.plan_access == "read_only")
     seed = None if thread.session else _seed(context, site, thread, run)
     shots = fetch_screenshots(context, thread, run.messages, seed.history if seed else [], directory.path)
     return Turn(
@@ -96,7 +95,7 @@ def _sessions_turn(context: Context, site: Site, thread: Thread, run: Run, direc
         cwd=cwd,
         session=thread.session,
         read_only=read_only,
-        schema=verdicts.work(with_threads=bool(thread.feedback)) if workspace else None,
+        schema=verdicts.for_session(thread, run.stage),
         images=[shot.path for shot in shots if shot.path],
     )
 
@@ -107,7 +106,7 @@ def _briefing(context: Context, site: Site, thread: Thread, run: Run) -> dict[st
         return {}
     settings, project = site.settings, thread.project
     with site.clone() as clone:
-        if run.stage == "plan" and settings.instructions is None:
+        if run.stage != "work" and settings.instructions is None:
             # Being offline, or a mistake in the repo's file, must not stop a conversation.
             with suppress(GitError, Problem):
                 project = read_project(clone.git, clone.fetch(context.base_branch(thread.key.repo, settings)))
@@ -116,7 +115,7 @@ def _briefing(context: Context, site: Site, thread: Thread, run: Run) -> dict[st
 
 def _seed(context: Context, site: Site, thread: Thread, run: Run) -> Seed:
     """A read-only Claude has no git, so it is given what it would have looked up."""
-    history, left_out = transcript(context.store.entries(thread.key), run.messages)
+    history, left_out = context.transcript(thread, run.messages)
     if left_out:
         notice = remark(thread, messages.history_cut(left_out))
         context.store.append(thread.key, notice, source=f"history_cut:{thread.key.slug}:{run.id}")

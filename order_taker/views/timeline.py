@@ -5,7 +5,7 @@ from msgspec import Struct
 from order_taker.core import events as e
 from order_taker.core.messages import duration, how_it_ended
 from order_taker.core.objections import listed
-from order_taker.core.values import AnyWrite, Comment, Message, PullRequest
+from order_taker.core.values import AnyWrite, Comment, Message, NewIssue, PullRequest
 from order_taker.views.status import timestamp
 
 SAID = {
@@ -15,6 +15,7 @@ SAID = {
     "inline": "commented on a line",
     "assigned": "assigned it",
     "labeled": "added a label",
+    "moved": "moved it to Ready",
     "terminal": "said, from the terminal",
 }
 
@@ -50,6 +51,8 @@ def is_routine(moment: Moment) -> bool:
         return not event.write.creates
     if isinstance(event, e.WriteDone):
         return not event.url
+    if isinstance(event, e.Scouted):
+        return event == e.Scouted()
     showing = e.StatusRequested | e.StatusReported | e.ProgressReported | e.WritesDropped
     return isinstance(event, e.WriteAttempted | e.ReplyReleased | e.FeedbackAnswered | showing)
 
@@ -63,6 +66,8 @@ def _what(write: AnyWrite | None) -> str:
     match write:
         case Comment():
             return f"a comment on #{write.place.number}"
+        case NewIssue():
+            return f"an issue for part {write.part + 1}"
         case PullRequest():
             return f"a pull request from {write.head}"
     return f"a {write.__struct_config__.tag}".replace("_", " ") if write else "a write"
@@ -125,6 +130,25 @@ def _describe(event: e.Event, write: AnyWrite | None) -> tuple[str, str]:
             return f"The review ended with {len(event.objections)} objection(s)", listed(event.objections)
         case e.LabelSeen():
             return f"The label {event.name} is {'on' if event.on else 'off'} #{event.number}", ""
+        case e.Released():
+            return f"{event.by} released it on the board", ""
+        case e.CardSeen():
+            return f"The card of #{event.number} is in {(event.column or 'another column').capitalize()}", ""
+        case e.Scouted():
+            found = {"Linked branch": event.branch, "Spec": event.spec, "Sub-issues": " ".join(map(str, event.parts))}
+            return "Looked for a spec and sub-issues", "\n".join(f"{name}: {it}" for name, it in found.items() if it)
+        case e.ChoiceNeeded():
+            return f"There is more than one {event.of}", "\n".join(event.options)
+        case e.EpicPlanned():
+            return f"It is done in {len(event.parts)} part(s)", "\n".join(
+                one.title or f"#{one.number}" for one in event.parts
+            )
+        case e.PartCreated():
+            return f"Part {event.part + 1} is #{event.number}", ""
+        case e.PartChanged():
+            return f"Part {event.part + 1}: {event.state}", ""
+        case e.PartAssigned():
+            return f"It is a part of #{event.parent}", ""
         case e.CleanupRequested():
             return f"{event.by} asked for a cleanup; queued comments were dropped", ""
         case e.Closed():

@@ -3,11 +3,23 @@
 from collections.abc import Iterable
 
 from order_taker.core.events import Entry, Event, MessageDeclined
-from order_taker.core.fold import board, gates, outbox, people, reviews, runs, showing, upkeep, workspace
+from order_taker.core.fold import (
+    board,
+    epics,
+    gates,
+    outbox,
+    people,
+    reviews,
+    runs,
+    scouting,
+    showing,
+    upkeep,
+    workspace,
+)
 from order_taker.core.thread import Thread
 from order_taker.core.values import Key
 
-CONCERNS = (people, runs, reviews, workspace, gates, upkeep, showing, board, outbox)
+CONCERNS = (people, runs, scouting, epics, reviews, workspace, gates, upkeep, showing, board, outbox)
 
 
 def fold(key: Key, entries: Iterable[Entry]) -> Thread:

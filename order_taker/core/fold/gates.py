@@ -22,6 +22,10 @@ def apply(thread: Thread, event: e.Event, at: float) -> None:
             gates.policy, gates.state = event, "failed" if event.blocks else gates.state
         case e.CommandEnded(stage="verify", status="succeeded"):
             gates.verified = event.command
+        case e.CommandEnded(stage="before" | "after") if event.ran:
+            gates.evidence.append(event)
+        case e.PlanWritten():
+            gates.state = "dropped"
         case e.ReviewConcluded() if not event.review.pull:
             gates.objections = event.objections
             gates.state = "failed" if any(one.is_serious for one in event.objections) else gates.state
@@ -42,6 +46,7 @@ def apply(thread: Thread, event: e.Event, at: float) -> None:
         case e.NothingCommitted() if gates.state != "published":
             gates.state = "dropped"
         case e.Pushed():
-            gates.state = "published"
+            gates.state, thread.evidence = "published", ""
+            thread.has_evidence = thread.has_evidence or bool(gates.evidence)
         case e.CleanedUp():
-            thread.gates = None
+            thread.gates, thread.evidence, thread.has_evidence = None, "", False

@@ -23,13 +23,15 @@ def apply(thread: Thread, event: e.Event, at: float) -> None:
             enqueue(thread, event.message, at)
         case e.MessageAccepted():
             enqueue(thread, event.message, at)
-            thread.latest_place, thread.muted = event.message.place, False
-            _hear_a_person(thread)
+            # A dry run stays off GitHub until someone speaks there.
+            thread.latest_place, thread.muted = event.message.place, thread.muted and event.message.kind == "terminal"
+            hear_a_person(thread)
         case e.CommandGiven():
             thread.latest_place, thread.muted = event.place, False
             thread.nudges = thread.nudges if event.command in ("status", "help") else []
         case e.StopRequested():
             thread.halted, thread.syncing, thread.inbox, thread.trouble = True, False, thread.queued, "stopped"
+            thread.waits = []
             if thread.run:
                 thread.run.stopping = True
         case e.SyncRequested():
@@ -41,7 +43,7 @@ def apply(thread: Thread, event: e.Event, at: float) -> None:
             thread.taken, thread.muted = event, not event.publish
         case e.PublishRequested() if thread.gates:
             thread.gates.state, thread.gates.released, thread.muted = "checking", True, False
-            _hear_a_person(thread)
+            hear_a_person(thread)
         case e.WorkApproved():
             thread.approved, thread.released = True, False
         case e.Released():
@@ -52,7 +54,7 @@ def apply(thread: Thread, event: e.Event, at: float) -> None:
             thread.live, thread.inbox, thread.unheard, thread.cleanup_asked = False, [], [], True
             if thread.run:
                 thread.run.messages = []
-            _end_round(thread)
+            end_round(thread)
         case e.Closed():
             _close(thread, event)
         case e.Reopened():
@@ -67,16 +69,16 @@ def _close(thread: Thread, event: e.Closed) -> None:
     thread.merged = thread.merged or merged
     if thread.live and (is_pull or event.number == thread.number) and event.at >= thread.since:
         thread.live = False
-        _end_round(thread)
+        end_round(thread)
     elif is_pull and (thread.workspace or (merged and thread.retired)):
-        _end_round(thread)
+        end_round(thread)
 
 
-def _end_round(thread: Thread) -> None:
+def end_round(thread: Thread) -> None:
     thread.syncing = thread.approved = thread.released = False
-    thread.ending = thread.ending or thread.version
-    _hear_a_person(thread)
+    thread.ending, thread.ended = thread.ending or thread.version, True
+    hear_a_person(thread)
 
 
-def _hear_a_person(thread: Thread) -> None:
+def hear_a_person(thread: Thread) -> None:
     thread.halted, thread.trouble, thread.nudges, thread.bot_rounds = False, "", [], 0

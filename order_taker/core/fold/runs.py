@@ -31,7 +31,7 @@ def apply(thread: Thread, event: e.Event, at: float) -> None:
         case e.Throttled():
             thread.throttled_at = at
         case e.ReplyDrafted():
-            thread.draft = event.verdict
+            thread.draft, thread.evidence = event.verdict, (event.verdict.evidence or "").strip() or thread.evidence
         case e.ReplyReleased():
             thread.draft = None
 
@@ -86,7 +86,7 @@ def _end_run(thread: Thread, run: Run, event: e.RunEnded) -> None:
     thread.waits, thread.asking = [], not (event.verdict and event.verdict.status == "done")
     thread.trouble = "" if event.status == "succeeded" else f"the last run ended: {event.status.replace('_', ' ')}"
     earlier = thread.prose if thread.nudges[-1:] == ["verdict"] else ""
-    thread.prose = "" if event.verdict or run.stage != "work" else max(event.text, earlier, key=len)
+    thread.prose = "" if event.verdict or run.stage == "plan" else max(event.text, earlier, key=len)
     for outcome in event.verdict.threads if event.verdict else ():
         if outcome.id in thread.feedback:
             thread.feedback[outcome.id].outcome = outcome

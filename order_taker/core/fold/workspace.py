@@ -24,6 +24,7 @@ def apply(thread: Thread, event: e.Event, at: float) -> None:
         case e.Pushed() if thread.workspace:
             thread.workspace = replace(thread.workspace, published=event.head)
             thread.taken = None
+            thread.nudges = [nudge for nudge in thread.nudges if nudge not in ("conflict", "branch_moved")]
         case e.PullJoined() if event.pull.number not in thread.pulls:
             thread.pull, thread.merged = event.pull, False
             thread.pulls.append(event.pull.number)

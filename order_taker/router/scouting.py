@@ -1,0 +1,31 @@
+"""Looks up what an issue has on GitHub before its work starts."""
+
+from order_taker.context import Context
+from order_taker.core import actions as a
+from order_taker.core import events as e
+from order_taker.core.epics import may_split
+from order_taker.core.scouting import choose, specs_among
+from order_taker.core.thread import Thread
+from order_taker.host.site import Site
+
+
+def scout(context: Context, site: Site, thread: Thread, action: a.Scout) -> e.Event:
+    repo, settings = thread.key.repo, site.settings
+    links = context.github(repo).links(repo, thread.number)
+    authorized = context.store.machine().authorized(settings)
+    sub_issues = links.sub_issues if may_split(thread) else []
+    left_out = tuple(number for number, author in sub_issues if author not in authorized)
+    if parts := tuple(number for number, author in sub_issues if author in authorized):
+        return e.Scouted(parts=parts, left_out=left_out)
+    base = context.base_branch(repo, settings)
+    known = context.store.machine().repo(repo)
+    branches = [name for name in links.branches if name not in (base, known and known.default_branch)]
+    if (branch := choose(branches, action.said)) is None:
+        return e.ChoiceNeeded("linked branch", tuple(branches))
+    if not branch:
+        return e.Scouted(left_out=left_out)
+    with site.clone() as clone:
+        specs = specs_among(clone.added_by(branch, base), settings)
+    if (spec := choose(specs, action.said)) is None:
+        return e.ChoiceNeeded("spec", tuple(specs))
+    return e.Scouted(branch, spec, left_out=left_out)
