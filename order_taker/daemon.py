@@ -6,7 +6,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from queue import Empty, SimpleQueue
 from typing import NoReturn
 
@@ -100,10 +100,12 @@ class Daemon:
         outbox.wake = self._sending.wake
         self._config_stamp: object = None
         self._written_health = b""
+        self._listening = ExitStack()
 
     def serve(self, signals: SimpleQueue[int]) -> NoReturn:
         self._config_stamp = self._stamp()
         self._scheduler.start()
+        self._listen()
         self._wake_all()
         self._pruning.wake()
         while True:
@@ -121,6 +123,7 @@ class Daemon:
         if reload:
             self._config_stamp = stamp
             self._reload()
+            self._listen()
         if reload or slept or received:
             self._poller.hurry(reconcile=slept)
             self._wake_all()
@@ -152,6 +155,26 @@ class Daemon:
         context.config = fresh
         context.report("config", "")
         log.info("reloaded the config")
+
+    def _listen(self) -> None:
+        """Polling goes on whether or not this works."""
+        self._listening.close()
+        try:
+            if settings := self._context.config.file.webhook:
+                from order_taker.webhook import Listener
+
+                self._listening.enter_context(closing(Listener(settings, self._poll_soon)))
+        except Problem as problem:
+            self._context.report("webhook", f"{problem} Then save the config again, or restart.")
+        else:
+            self._context.report("webhook", "")
+
+    def _poll_soon(self, repo: int, full_name: str) -> None:
+        known = self._context.store.machine().repos
+        for name, watch in self._poller.watches.items():
+            if name == full_name.lower() or (name in known and known[name].id == repo):
+                watch.wake()
+                self._polling.wake()
 
     def _write_health(self) -> None:
         health = self._context.health

@@ -54,9 +54,9 @@ def naming(path: Path) -> Iterator[None]:
 def parse(content: bytes, directory: Path) -> Config:
     """Relative paths are taken from `directory`, so that they mean the same to every command."""
     given: Any = _conform(decode(content))
-    for key in ("token_file", "private_key_file"):
-        if given.get("github", {}).get(key):
-            given["github"][key] = str(_path(given["github"][key], directory, f"github.{key}"))
+    for section, key in (("github", "token_file"), ("github", "private_key_file"), ("webhook", "secret_file")):
+        if (given.get(section) or {}).get(key):
+            given[section][key] = str(_path(given[section][key], directory, f"{section}.{key}"))
     defaults = {key: value for key, value in given.items() if key in Settings.__struct_fields__}
     repos: dict[str, Repo] = {}
     for key, entry in given["repos"].items():

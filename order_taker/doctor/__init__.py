@@ -6,13 +6,14 @@ To add a check, write a function that takes the exam and a subject and yields re
 from collections.abc import Callable, Iterator
 
 from order_taker.config import AGENTS
-from order_taker.doctor import account, agents, clones, daemon, sandbox, settings, state
+from order_taker.doctor import account, agents, clones, daemon, sandbox, settings, state, webhook
 from order_taker.doctor.exam import Check, Exam, Finding, each_repo, only
 
 # In order: a check may need what an earlier one found, and is skipped without it.
 CHECKS = [
     Check("config", only("config"), settings.config),
     Check("poll_interval", only("poll_interval_seconds"), settings.poll_interval),
+    Check("webhook", webhook.subjects, webhook.secret),
     Check("token", only("token"), account.token),
     Check("scopes", only("token scopes"), account.scopes),
     Check("bot", only("bot account"), account.bot),

@@ -31,7 +31,9 @@ REREADS_PER_POLL = 2
 class Watch:
     def __init__(self, context: Context, name: str) -> None:
         self._context, self._store, self.name = context, context.store, name
-        self.due = -math.inf
+        self._due = -math.inf
+        # When a webhook asked for a poll that has not begun, and until when its news may still be on its way.
+        self._woken, self._expecting_until = math.inf, -math.inf
         self.active = False
         self.failures = 0
         self._full_due = self._reconcile_due = self._hot_until = -math.inf
@@ -46,6 +48,14 @@ class Watch:
         self._visited: set[str] | None = None
 
     @property
+    def due(self) -> float:
+        return min(self._due, self._woken)
+
+    @due.setter
+    def due(self, when: float) -> None:
+        self._due = when
+
+    @property
     def interval(self) -> float:
         quiet = self._context.config.file.poll_interval_seconds
         return min(quiet, ACTIVE_INTERVAL) if self.active else quiet
@@ -53,11 +63,15 @@ class Watch:
     def reconcile_next(self) -> None:
         self._reconcile_due = -math.inf
 
-    def heat(self) -> None:
-        self._hot_until, self.active = self._context.now() + HOT_SECONDS, True
+    def wake(self) -> None:
+        """Safe to call from any thread. During a poll it asks for one more."""
+        self._woken, self.active = min(self._woken, self._context.now()), True
 
     def poll(self, settings: Repo) -> None:
         now = self._context.now()
+        if self._woken < math.inf:
+            self._woken, self._full_due = math.inf, -math.inf
+            self._hot_until = self._expecting_until = now + HOT_SECONDS
         deep = now >= self._reconcile_due
         repo = self._identify(settings) if deep else self._store.machine().repos[self.name]
         threads = self._store.threads(repo.id, limit=-1 if deep else 50)
@@ -132,7 +146,8 @@ class Watch:
             self._rereads = dict.fromkeys([*survey.touched, *self._rereads])
         self._hot_pulls |= dict.fromkeys(survey.touched_pulls, now + HOT_SECONDS)
         latest = self._store.threads(survey.repo.id, limit=3)
-        self.active = any(thread.runs or now - thread.updated < ACTIVE_SECONDS for thread in latest)
+        going = any(thread.runs or now - thread.updated < ACTIVE_SECONDS for thread in latest)
+        self.active = going or now < self._expecting_until
 
 
 def _numbers(thread: Thread) -> list[int]:
