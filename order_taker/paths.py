@@ -53,5 +53,9 @@ class Paths:
         return self.state / "health.json"
 
     @property
+    def console_token(self) -> Path:
+        return self.state / "console-token"
+
+    @property
     def ruby_state(self) -> Path:
         return self.state / "state.json"

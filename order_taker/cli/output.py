@@ -9,6 +9,7 @@ from typing import Any
 import click
 import msgspec
 
+from order_taker.errors import Problem
 from order_taker.views.text import UNSAFE, printable
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -37,3 +38,8 @@ def progress(text: str) -> AbstractContextManager[object]:
     from rich.text import Text
 
     return Console(stderr=True).status(Text(printable(text)), spinner="line")
+
+
+def require_terminal() -> None:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise Problem("The dashboard needs a terminal. For a script, use `order_taker status --json`.")

@@ -1,5 +1,5 @@
 """The event log and its projections, in SQLite."""
 
-from order_taker.store.log import Standing, Store, StoreError
+from order_taker.store.log import Standing, Store, StoreError, Turn, turn_of
 
-__all__ = ["Standing", "Store", "StoreError"]
+__all__ = ["Standing", "Store", "StoreError", "Turn", "turn_of"]

@@ -25,6 +25,8 @@ T = TypeVar("T")
 StoreError = sqlite3.Error
 # Open threads may still be owed something; the flagged ones are archived, but hold a write that was abandoned.
 Standing = Literal["unknown", "open", "flagged", "archived"]
+# Who has the next move. A thread that is owed something and has no run is queued.
+Turn = Literal["yours", "running", "queued", "archived", "unknown"]
 
 # A projection made by other code is refolded when it is next read, so no upgrade can forget to.
 FOLDING = (events, thread, values, fold, *fold.CONCERNS)
@@ -123,8 +125,8 @@ class Store:
             self.rebuild()
 
     def _project(self, state: Thread) -> None:
-        row = (*state.key, FOLD, _standing(state), state.updated, msgspec.json.encode(state).decode())
-        self._db.execute("INSERT OR REPLACE INTO threads VALUES (?,?,?,?,?,?)", row)
+        row = (*state.key, FOLD, _standing(state), turn_of(state), state.updated, msgspec.json.encode(state).decode())
+        self._db.execute("INSERT OR REPLACE INTO threads VALUES (?,?,?,?,?,?,?)", row)
         pulls = [(state.key.repo, number, state.number) for number in state.pulls]
         self._db.executemany("INSERT OR IGNORE INTO pulls VALUES (?,?,?)", pulls)
 
@@ -159,6 +161,22 @@ class Store:
 
     def count(self, repo: int, standing: Standing) -> int:
         return int(self._rows("SELECT count(*) FROM threads WHERE repo = ? AND standing = ?", repo, standing)[0][0])
+
+    def in_turn(self, repos: Sequence[int], turn: Turn, limit: int, skip: int = 0, search: str = "") -> list[Thread]:
+        """The most recently active first, but the queue from its front."""
+        where, given = _among(repos, search)
+        order = "ASC" if turn == "queued" else "DESC"
+        query = (
+            f"SELECT repo, number, fold, state FROM threads INDEXED BY threads_by_turn WHERE turn = ? AND {where} "
+            f"ORDER BY updated {order} LIMIT ? OFFSET ?"
+        )
+        rows = self._rows(query, turn, *given, limit, skip)
+        return [self._state(Key(repo, number), *rest) for repo, number, *rest in rows]
+
+    def turns(self, repos: Sequence[int], search: str = "") -> dict[Turn, int]:
+        where, given = _among(repos, search)
+        query = f"SELECT turn, count(*) FROM threads INDEXED BY threads_by_turn WHERE {where} GROUP BY turn"
+        return dict(self._rows(query, *given))
 
     def owner(self, repo: int, number: int) -> Key:
         """The thread that an issue or pull request belongs to."""
@@ -216,3 +234,20 @@ def _standing(state: Thread) -> Standing:
     if state.abandoned:
         return "flagged"
     return "archived" if state.enrolled else "unknown"
+
+
+def turn_of(state: Thread) -> Turn:
+    if state.runs:
+        return "running"
+    if _standing(state) == "open":
+        return "yours" if state.needs_you else "queued"
+    return "archived" if state.enrolled else "unknown"
+
+
+def _among(repos: Sequence[int], search: str) -> tuple[str, list[object]]:
+    """A condition and its parameters. A search is for a thread's number, or for a part of its title."""
+    where = f"repo IN ({','.join('?' * len(repos))})"
+    if not search:
+        return where, [*repos]
+    matches = "(CAST(number AS TEXT) = ? OR instr(lower(json_extract(state, '$.title')), lower(?)))"
+    return f"{where} AND {matches}", [*repos, search.removeprefix("#"), search]

@@ -34,11 +34,13 @@ PROJECTIONS = {
             number INTEGER NOT NULL,
             fold INTEGER NOT NULL,
             standing TEXT NOT NULL,
+            turn TEXT NOT NULL,
             updated REAL NOT NULL,
             state TEXT NOT NULL,
             PRIMARY KEY (repo, number)
         )""",
         "CREATE INDEX threads_by_standing ON threads (repo, standing, updated)",
+        "CREATE INDEX threads_by_turn ON threads (turn, updated, repo)",
     ],
     "pulls": [
         """CREATE TABLE pulls (
@@ -69,7 +71,9 @@ def migrate(db: sqlite3.Connection, found: int) -> None:
 
 
 def lacks_projections(db: sqlite3.Connection) -> bool:
-    return bool(PROJECTIONS.keys() - {name for (name,) in db.execute("SELECT name FROM sqlite_master")})
+    """One that another version shaped differently is as good as missing."""
+    made = {statement for (statement,) in db.execute("SELECT sql FROM sqlite_master")}
+    return not all(made.issuperset(statements) for statements in PROJECTIONS.values())
 
 
 def empty_projections(db: sqlite3.Connection) -> None:

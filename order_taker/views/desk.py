@@ -1,6 +1,8 @@
 """A face's handle on the config and the store, and how people name a thread."""
 
+import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 
@@ -17,8 +19,19 @@ SHORT = re.compile(r"([\w./-]+)#(\d{1,12})", re.ASCII)
 
 
 class Desk:
-    def __init__(self, paths: Paths | None = None) -> None:
-        self.paths = paths or Paths.default()
+    def __init__(self, paths: Paths | None = None, environ: Mapping[str, str] = os.environ) -> None:
+        self.paths, self.environ = paths or Paths.default(), environ
+        self._config_stamp: object = None
+
+    def refresh(self) -> None:
+        """A face that stays open calls this, so as to follow changes to the config."""
+        stamp = None
+        with suppress(OSError):
+            status = self.paths.config.stat()
+            stamp = status.st_mtime_ns, status.st_size, status.st_ino
+        if stamp != self._config_stamp:
+            self._config_stamp = stamp
+            vars(self).pop("config", None)
 
     @cached_property
     def config(self) -> Config:

@@ -3,8 +3,8 @@
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from order_taker.context import Context
 from order_taker.core.receipts import Receipt, receipts, redacted
 from order_taker.core.redaction import redact
 from order_taker.core.values import Key
@@ -14,6 +14,10 @@ from order_taker.host.clone import Clone
 from order_taker.host.git import Git, GitError
 from order_taker.views.desk import Desk
 from order_taker.views.text import one_line
+
+if TYPE_CHECKING:
+    # It brings PyGithub, which the console has no use for.
+    from order_taker.context import Context
 
 PATIENCE_SECONDS = 3
 TAIL_LINES = 15
@@ -27,11 +31,15 @@ REACHED = {
 }
 
 
-def latest(desk: Desk, key: Key, connect: Callable[[], Context]) -> Receipt | None:
+def recorded(desk: Desk, key: Key) -> Receipt | None:
+    """From the log alone, and not yet redacted."""
+    return next(reversed(receipts(key, desk.ref(key), desk.store.entries(key))), None)
+
+
+def latest(desk: Desk, key: Key, connect: Callable[[], "Context"]) -> Receipt | None:
     """It needs neither GitHub nor a credential. With them, it says whether the base has moved by now."""
-    if not (found := receipts(key, desk.ref(key), desk.store.entries(key))):
+    if not (receipt := recorded(desk, key)):
         return None
-    receipt = found[-1]
     try:
         context = connect()
     except Problem:
@@ -41,7 +49,7 @@ def latest(desk: Desk, key: Key, connect: Callable[[], Context]) -> Receipt | No
     return redacted(receipt, context.redact)
 
 
-def _tip(context: Context, key: Key, branch: str) -> str:
+def _tip(context: "Context", key: Key, branch: str) -> str:
     """Empty unless the origin answers quickly."""
     tips: dict[str, str] = {}
 

@@ -74,15 +74,20 @@ def timestamp(seconds: float | None) -> str | None:
 
 
 def status(desk: Desk, everything: bool = False) -> Status:
-    pid, health = daemon_pid(desk.paths), read_health(desk.paths)
+    health = read_health(desk.paths)
+    daemon, bad_config = daemon_status(desk, health), _config_problem(desk)
+    if bad_config and not (daemon.alive or desk.repos()):
+        raise Problem(bad_config)
+    repos = [_repo(desk, name, repo, health, everything, bool(bad_config)) for name, repo in desk.repos().items()]
+    return Status(daemon, repos)
+
+
+def daemon_status(desk: Desk, health: Health) -> DaemonStatus:
+    pid = daemon_pid(desk.paths)
     problems = dict(health.problems) if pid else {}
-    try:
-        _ = desk.config
-    except Problem as problem:
-        if not (pid or desk.repos()):
-            raise
-        problems.setdefault("config", str(problem))
-    daemon = DaemonStatus(
+    if problem := _config_problem(desk):
+        problems.setdefault("config", problem)
+    return DaemonStatus(
         alive=pid is not None,
         pid=pid,
         account=health.account or None,
@@ -91,10 +96,21 @@ def status(desk: Desk, everything: bool = False) -> Status:
         paused=desk.store.machine().paused,
         held_agents=_held_agents(desk),
     )
-    return Status(
-        daemon,
-        [_repo(desk, name, repo, health, everything, "config" in problems) for name, repo in desk.repos().items()],
-    )
+
+
+def _config_problem(desk: Desk) -> str:
+    try:
+        _ = desk.config
+    except Problem as problem:
+        return str(problem)
+    return ""
+
+
+def why_held(held: HeldAgent) -> str:
+    if held.reason == "logged_out":
+        return f"{held.agent} is held until it is signed in again."
+    when = f", at {datetime.fromisoformat(held.resets_at).astimezone():%H:%M on %b %-d}" if held.resets_at else ""
+    return f"{held.agent} is held until its usage limit resets{when}."
 
 
 def _held_agents(desk: Desk) -> list[HeldAgent]:

@@ -10,6 +10,7 @@ from order_taker.core import events as e
 from order_taker.core.machine import MACHINE
 from order_taker.core.thread import Thread
 from order_taker.core.values import Key, Place
+from order_taker.errors import Problem
 from order_taker.host.presence import daemon_pid, wake_daemon
 from order_taker.views.desk import Desk
 
@@ -32,6 +33,41 @@ def say(desk: Desk, key: Key, text: str, number: int | None = None) -> str:
     _change(desk, key, lambda thread, settings: saying.hear(thread, settings, text, _user(), place, desk.store.clock()))
     paused = " The daemon is paused: `order_taker unpause` lets it run." if desk.store.machine().paused else ""
     return _wake(desk, f"Queued for {desk.ref(key)}.{paused}")
+
+
+def cleanup(desk: Desk, key: Key) -> str:
+    order = commands.Order(_user(), Place(key.number))
+    _change(desk, key, lambda thread, settings: commands.cleanup(thread, settings, order))
+    return _wake(desk, f"Cleaning up {desk.ref(key)}. Unpublished work is saved to a rescue ref first.")
+
+
+def publish(desk: Desk, key: Key, head: str) -> str:
+    """Releases the commit that the person was shown, and no other."""
+
+    def rule(thread: Thread, settings: Repo) -> list[e.Event]:
+        if thread.gates and (now := thread.gates.candidate.head) != head:
+            raise Problem(f"Nothing was published: the work has changed to {now[:7]} since then. Look at it again.")
+        return commands.publish(thread, settings, commands.Order(_user(), Place(key.number)))
+
+    _change(desk, key, rule)
+    return _wake(desk, f"Publishing {head[:7]}.")
+
+
+def ask_to_take(desk: Desk, ref: str, publish: bool) -> str:
+    """The daemon reads it from GitHub, and its answer is in `Machine.takes`."""
+    name, number = desk.parse(ref)
+    with desk.store.transaction():
+        if isinstance(desk.store.machine().takes.get(f"{name}#{number}"), e.TakeRequested):
+            raise Problem(f"{name}#{number} is already waiting for the daemon to take it.")
+        desk.store.append(MACHINE, [e.TakeRequested(name, number, e.Taken(_user(), publish))])
+    return _wake(desk, f"Asked the daemon to take {name}#{number}{'' if publish else ', as a dry run'}.")
+
+
+def poll(desk: Desk) -> str:
+    if not daemon_pid(desk.paths):
+        raise Problem("No daemon is running. Start it with `order_taker run`.")
+    wake_daemon(desk.paths)
+    return "Polling now."
 
 
 def pause(desk: Desk) -> str:

@@ -23,6 +23,7 @@ from order_taker.host.rundir import RunDir
 from order_taker.host.sandbox import SandboxedSite, private_paths
 from order_taker.host.site import Launch, Site, clone_problem
 from order_taker.views.desk import Desk
+from order_taker.views.secrets import tokens
 
 
 def open_session(desk: Desk, key: Key, tell: Callable[[str], None]) -> int:
@@ -78,7 +79,7 @@ def _interact(desk: Desk, thread: Thread, held: int, tell: Callable[[str], None]
 def _site(desk: Desk, thread: Thread) -> Site:
     """Nothing here reaches the origin, so it is given no token."""
     settings, workspace = desk.settings(thread.key), thread.workspace or thread.retired
-    env = ignoring_copies(settings, without_tokens(os.environ, _tokens(desk)), desk.paths.excludes(thread.key.repo))
+    env = ignoring_copies(settings, without_tokens(os.environ, tokens(desk)), desk.paths.excludes(thread.key.repo))
     origin = Origin("", settings.name, str)
     if settings.sandbox or (workspace and workspace.sandboxed):
         return SandboxedSite(
@@ -102,9 +103,3 @@ def _session(desk: Desk, thread: Thread) -> str:
     if thread.runs and runs.was_launched(directory := RunDir.of(desk.paths, thread.key, thread.runs[0].id)):
         return runs.collect(directory).session_id or thread.session
     return thread.session
-
-
-def _tokens(desk: Desk) -> list[str]:
-    with suppress(Problem):
-        return Token(desk.config.file.github, os.environ).secrets()
-    return []

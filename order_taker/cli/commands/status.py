@@ -29,18 +29,11 @@ def status(as_json: bool, everything: bool) -> None:
     if daemon.paused:
         show("Paused: no agent starts until `order_taker unpause`.", fg="yellow")
     for held in daemon.held_agents:
-        show(_held(held), fg="yellow")
+        show(view.why_held(held), fg="yellow")
     for problem in daemon.problems:
         show(f"! {problem}", fg="red")
     for repo in state.repos:
         _show_repo(repo)
-
-
-def _held(held: view.HeldAgent) -> str:
-    if held.reason == "logged_out":
-        return f"{held.agent} is held until it is signed in again."
-    when = f", at {datetime.fromisoformat(held.resets_at).astimezone():%H:%M on %b %-d}" if held.resets_at else ""
-    return f"{held.agent} is held until its usage limit resets{when}."
 
 
 def _show_repo(repo: view.RepoStatus) -> None:

@@ -1,0 +1,115 @@
+"""Everything at a glance, for the faces that stay open. Its cost follows what is shown, not what is stored."""
+
+from datetime import datetime, time
+from typing import NamedTuple
+
+from order_taker.core.thread import Thread
+from order_taker.health import read_health
+from order_taker.store import Turn, turn_of
+from order_taker.views.desk import Desk
+from order_taker.views.status import daemon_status, why_held
+
+HEADINGS: dict[Turn, str] = {"yours": "Needs you", "running": "Running", "queued": "Queued", "archived": "Archived"}
+
+
+class Pulse(NamedTuple):
+    alive: bool
+    paused: bool
+    next_poll: float | None
+    quota: int | None
+    spent_today: float
+    problems: list[str]
+
+    @property
+    def state(self) -> str:
+        return "stopped" if not self.alive else "paused" if self.paused else "running"
+
+
+class Listed(NamedTuple):
+    # The repo's name in the config.
+    repo: str
+    thread: Thread
+
+    @property
+    def ref(self) -> str:
+        return f"{self.repo}#{self.thread.number}"
+
+    @property
+    def short(self) -> str:
+        return self.ref.partition("/")[2]
+
+    @property
+    def turn(self) -> Turn:
+        return turn_of(self.thread)
+
+    @property
+    def held(self) -> str:
+        """The commit that waits to be published, if one does."""
+        gates = self.thread.gates
+        return gates.candidate.head if gates and gates.state == "held" and not self.thread.ending else ""
+
+    @property
+    def doing(self) -> str:
+        """Its activity, for where a heading or a colour already says whose turn it is."""
+        thread = self.thread
+        if thread.runs:
+            return thread.runs[0].stage
+        if self.turn != "yours":
+            return thread.activity or thread.phase
+        usual = f"pull request #{thread.open_pull.number}" if thread.open_pull else "to reply"
+        return thread.activity.partition(": ")[2] or usual
+
+
+class Group(NamedTuple):
+    turn: Turn
+    total: int
+    threads: list[Listed]
+
+    @property
+    def heading(self) -> str:
+        return HEADINGS[self.turn]
+
+
+class Overview:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._spent: tuple[object, float] = None, 0
+
+    def pulse(self) -> Pulse:
+        health = read_health(self._desk.paths)
+        daemon = daemon_status(self._desk, health)
+        repos = health.repos if daemon.alive else {}
+        problems = [*daemon.problems, *map(why_held, daemon.held_agents)]
+        problems += [f"{name}: {repo.problem}" for name, repo in repos.items() if repo.problem]
+        next_poll = min((repo.next_poll for repo in repos.values() if repo.next_poll), default=None)
+        quota = daemon.quota_left if daemon.alive else None
+        return Pulse(daemon.alive, daemon.paused, next_poll, quota, self._spent_today(), problems)
+
+    def groups(self, limits: dict[Turn, int], skip: int = 0, search: str = "") -> list[Group]:
+        """One for each turn that is given a limit, in that order."""
+        store = self._desk.store
+        names = {repo: name for name, repo in self._desk.repos().items() if repo}
+        totals = store.turns(list(names), search)
+
+        def listed(turn: Turn, limit: int) -> list[Listed]:
+            threads = store.in_turn(list(names), turn, limit, skip, search) if limit and turn in totals else []
+            if turn == "queued":
+                threads.sort(key=lambda thread: thread.waiting_since)
+            return [Listed(names[thread.key.repo], thread) for thread in threads]
+
+        return [Group(turn, totals.get(turn, 0), listed(turn, limit)) for turn, limit in limits.items()]
+
+    def _spent_today(self) -> float:
+        store = self._desk.store
+        midnight = datetime.combine(datetime.fromtimestamp(store.clock()), time()).timestamp()
+        if self._spent[0] != (stamp := (midnight, store.position())):
+            self._spent = stamp, store.spent_since(midnight)
+        return self._spent[1]
+
+
+def age(seconds: float) -> str:
+    """In its largest unit alone."""
+    for unit, size in (("d", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= size:
+            return f"{int(seconds // size)} {unit}"
+    return f"{max(0, int(seconds))} s"
