@@ -48,15 +48,16 @@ _GUARD_TEST = """
         with self.assertRaises(ValueError):
             split(900, 0)
 """
+FIXED = {"tab.py": _SPLIT + _SHARES, "test_tab.py": _TESTS + _SPARE_TEST}
 
-_PLAN = """`split` in `tab.py` rounds every share down, so the remainder is dropped. I would:
+PLAN = """`split` in `tab.py` rounds every share down, so the remainder is dropped. I would:
 
 1. Hand out the spare cents, so that the shares add up to the bill.
 2. Add a test for $100 among three.
 
 Should one person pay all the spare cents, or should I spread them out?"""
 _AGREED = "Will do: $100 among three becomes $33.34, $33.33 and $33.33. Ready when you are."
-_DONE = "`split` now hands out the spare cents one each, so the shares always add up to the bill. I added a test."
+DONE = "`split` now hands out the spare cents one each, so the shares always add up to the bill. I added a test."
 _GUARDED = "`split` now raises `ValueError` when there is nobody to pay, and a test covers it."
 _CANNOT_READ = "I am a script, so I cannot read that; `demo --agent claude` or `codex` brings one that can."
 
@@ -66,15 +67,15 @@ def rehearse(agent: ScriptedAgent) -> None:
     agent.on(reply=_CANNOT_READ)
 
     # Only a new session is told which repo it is in.
-    agent.on(f"of {REPO}.", stage="read-only", reply=f"{_CANNOT_READ} The bug I know is a lost cent.\n\n{_PLAN}")
-    agent.on(TITLE, stage="read-only", reply=_PLAN)
+    agent.on(f"of {REPO}.", stage="read-only", reply=f"{_CANNOT_READ} The bug I know is a lost cent.\n\n{PLAN}")
+    agent.on(TITLE, stage="read-only", reply=PLAN)
     agent.on(ANSWER, stage="read-only", reply=_AGREED)
 
     title = {"title": "Hand out the spare cents when splitting a bill"}
     slip = _commit("Hand out the spare cents", _OFF_BY_ONE, _SPARE_TEST)
-    agent.on(stage="writing", times=1, shell=slip, reply=_DONE, verdict=title)
+    agent.on(stage="writing", times=1, shell=slip, reply=DONE, verdict=title)
     repair = _commit("Give out no more cents than are spare", _SHARES, _SPARE_TEST)
-    agent.on("FAIL: test_no_cent_is_lost", stage="writing", shell=repair, reply=_DONE, verdict=title)
+    agent.on("FAIL: test_no_cent_is_lost", stage="writing", shell=repair, reply=DONE, verdict=title)
 
     guard = _commit("Refuse a bill with nobody to pay it", _GUARD + _SHARES, _SPARE_TEST + _GUARD_TEST)
     agent.on(REVIEW, stage="writing", shell=guard, reply=_GUARDED, outcome="fixed")

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,6 +34,8 @@ GRACE_SECONDS = 5
 # The scripted agent records its environment, so it is given no more than programs need to start.
 ESSENTIAL = ("LANG", "LC_", "LD_", "DYLD_", "PYTHON", "DEVELOPER_DIR")
 XDG = ("XDG_CONFIG_HOME", "XDG_STATE_HOME")
+# Gives the scripted agent its rules, and may put files in its home.
+Rehearsal = Callable[[ScriptedAgent, Path], None]
 
 
 @dataclass
@@ -58,8 +60,13 @@ class World:
 
 
 @contextmanager
-def open_world(agent: Agent | None) -> Iterator[World]:
-    """A world whose daemon is watching. However the block ends, no process or file is left."""
+def open_world(
+    agent: Agent | None, settings: Mapping[str, object] = {}, paced: Rehearsal | None = None
+) -> Iterator[World]:
+    """A world whose daemon is watching. However the block ends, no process or file is left.
+
+    With `paced`, the scripted agent plays that part in place of the story, slowly enough to be watched.
+    """
     if not shutil.which("git"):
         raise Problem("git is not on PATH. Install it.")
     if agent and not shutil.which(agent):
@@ -69,7 +76,7 @@ def open_world(agent: Agent | None) -> Iterator[World]:
             stack.callback(signal.signal, number, signal.signal(number, _leave))
         root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="order_taker-demo-"))).resolve()
         try:
-            yield _build(root, agent, stack)
+            yield _build(root, agent, settings, paced, stack)
         finally:
             _ignore_signals()
 
@@ -85,19 +92,21 @@ def _ignore_signals() -> None:
         signal.signal(number, signal.SIG_IGN)
 
 
-def _build(root: Path, agent: Agent | None, stack: ExitStack) -> World:
+def _build(
+    root: Path, agent: Agent | None, settings: Mapping[str, object], paced: Rehearsal | None, stack: ExitStack
+) -> World:
     github = stack.enter_context(StandIn(story.BOT))
     github.account(story.PERSON)
     repo = github.add_repo(story.REPO, root / "origin.git", files=story.FILES)
     git(root, "clone", "--quiet", str(repo.path), repo.name)
 
-    desk = Desk(Paths(root / "config/order_taker/config.json", root / "state/order_taker"))
-    _configure(desk.paths, root / repo.name, agent)
+    # The project's tests need a Python, and this is the one that is known to work.
+    _write_program(root / "bin/python3", [sys.executable])
+    env = (_real_agents(root) if agent else _scripted_agents(root, paced)) | _confinement(root, github)
+    desk = Desk(Paths(root / "config/order_taker/config.json", root / "state/order_taker"), env)
+    _configure(desk.paths, root / repo.name, agent, settings)
     stack.callback(desk.store.close)
 
-    # The project's tests need a Python, and this is the one that is known to work.
-    _write_program(root / "bin/python3", sys.executable)
-    env = (_real_agents(root) if agent else _scripted_agents(root)) | _confinement(root, github)
     output = root / "daemon.out"
     stack.callback(_end_processes, root)
     with output.open("wb") as file:
@@ -113,13 +122,14 @@ def _build(root: Path, agent: Agent | None, stack: ExitStack) -> World:
     return world
 
 
-def _configure(paths: Paths, clone: Path, agent: Agent | None) -> None:
+def _configure(paths: Paths, clone: Path, agent: Agent | None, settings: Mapping[str, object]) -> None:
     config = {
         "authorized_authors": [story.PERSON],
         "go_word": story.GO_WORD,
         "default_agent": agent or "claude",
         "poll_interval_seconds": 0.5,
         "repos": {story.REPO: {"path": str(clone), "verify": story.VERIFY}},
+        **settings,
     }
     paths.config.parent.mkdir(parents=True)
     paths.config.write_text(json.dumps(config))
@@ -143,10 +153,14 @@ def _confinement(root: Path, github: StandIn) -> dict[str, str]:
     }
 
 
-def _scripted_agents(root: Path) -> dict[str, str]:
+def _scripted_agents(root: Path, paced: Rehearsal | None) -> dict[str, str]:
     script = ScriptedAgent(root / "agent")
     script.install(root / "bin")
-    story.rehearse(script)
+    if paced:
+        paced(script, root)
+        _write_program(root / "bin/claude", [sys.executable, "-m", "order_taker.demo.paced", str(root / "agent")])
+    else:
+        story.rehearse(script)
     kept = {name: value for name, value in os.environ.items() if name.startswith(ESSENTIAL)}
     return kept | {"HOME": str(root), "TMPDIR": str(root)}
 
@@ -158,13 +172,13 @@ def _real_agents(root: Path) -> dict[str, str]:
     ]
     for agent in AGENTS:
         if program := shutil.which(agent):
-            _write_program(root / "bin" / agent, str(Path(program).absolute()), *restore)
+            _write_program(root / "bin" / agent, [str(Path(program).absolute())], *restore)
     return {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
 
 
-def _write_program(path: Path, target: str, *first: str) -> None:
+def _write_program(path: Path, command: list[str], *first: str) -> None:
     path.parent.mkdir(exist_ok=True)
-    path.write_text("\n".join(["#!/bin/sh", *first, f'exec {shlex.quote(target)} "$@"', ""]))
+    path.write_text("\n".join(["#!/bin/sh", *first, f'exec {shlex.join(command)} "$@"', ""]))
     path.chmod(0o755)
 
 

@@ -31,15 +31,11 @@ REACHED = {
 }
 
 
-def recorded(desk: Desk, key: Key) -> Receipt | None:
-    """From the log alone, and not yet redacted."""
-    return next(reversed(receipts(key, desk.ref(key), desk.store.entries(key))), None)
-
-
 def latest(desk: Desk, key: Key, connect: Callable[[], "Context"]) -> Receipt | None:
     """It needs neither GitHub nor a credential. With them, it says whether the base has moved by now."""
-    if not (receipt := recorded(desk, key)):
+    if not (found := receipts(key, desk.ref(key), desk.store.entries(key))):
         return None
+    receipt = found[-1]
     try:
         context = connect()
     except Problem:

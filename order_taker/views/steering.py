@@ -43,14 +43,15 @@ def cleanup(desk: Desk, key: Key) -> str:
 
 def publish(desk: Desk, key: Key, head: str) -> str:
     """Releases the commit that the person was shown, and no other."""
-
-    def rule(thread: Thread, settings: Repo) -> list[e.Event]:
-        if thread.gates and (now := thread.gates.candidate.head) != head:
-            raise Problem(f"Nothing was published: the work has changed to {now[:7]} since then. Look at it again.")
-        return commands.publish(thread, settings, commands.Order(_user(), Place(key.number)))
-
-    _change(desk, key, rule)
+    desk.store.change(key, lambda thread: check_publish(desk, thread, head))
     return _wake(desk, f"Publishing {head[:7]}.")
+
+
+def check_publish(desk: Desk, thread: Thread, head: str) -> list[e.Event]:
+    """What `publish` would append, or its refusal."""
+    if thread.gates and (now := thread.gates.candidate.head) != head and thread.gates.state != "published":
+        raise Problem(f"Nothing was published: the work has changed to {now[:7]} since then. Look at it again.")
+    return commands.publish(thread, desk.settings(thread.key), commands.Order(_user(), Place(thread.number)))
 
 
 def ask_to_take(desk: Desk, ref: str, publish: bool) -> str:

@@ -6,14 +6,12 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 from order_taker.agents import CLIS
 from order_taker.core.thread import Thread
 from order_taker.core.values import Key
 from order_taker.errors import Problem
-from order_taker.github.credentials import Token
 from order_taker.host import locks, runs
 from order_taker.host.environment import without_tokens
 from order_taker.host.furnishing import ignoring_copies

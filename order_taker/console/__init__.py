@@ -1,0 +1,1 @@
+"""The console: everything at a glance, in a browser."""

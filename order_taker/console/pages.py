@@ -1,0 +1,72 @@
+"""Fills the templates. Every value is redacted and escaped on its way in, so no template can forget to."""
+
+import secrets
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+from starlette.responses import HTMLResponse
+
+from order_taker.console.access import Access
+from order_taker.core.messages import dollars, duration
+from order_taker.views.desk import Desk
+from order_taker.views.overview import Overview
+from order_taker.views.secrets import Scrubber
+
+MAX_NOTICES = 50
+
+
+class Notice(NamedTuple):
+    text: str
+    is_problem: bool = False
+    # What the person had typed, to be put back in its box.
+    draft: str = ""
+
+
+class Pages:
+    def __init__(self, desk: Desk, access: Access) -> None:
+        self.overview, self.scrub = Overview(desk), Scrubber(desk, access.token, access.session)
+        self._notices: dict[str, Notice] = {}
+        self._templates = Environment(
+            loader=FileSystemLoader(Path(__file__).with_name("templates")),
+            autoescape=True,
+            finalize=self._finalize,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        home = desk.environ.get("HOME", "").rstrip("/")
+        self._templates.filters |= {
+            "dollars": dollars,
+            "duration": duration,
+            "count": "{:,}".format,
+            "iso": lambda at: datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds"),
+            "link": lambda url: url if url.startswith(("https://", "http://")) else "",
+            "tilde": lambda text: text.replace(f"{home}/", "~/") if home else text,
+            # Redacted first, or the cut could halve a secret.
+            "scrub": self.scrub,
+        }
+        self._form_key = access.form_key
+
+    def _finalize(self, value: object) -> object:
+        return value if isinstance(value, Markup | int | float) else self.scrub(str(value))
+
+    def keep(self, notice: Notice) -> str:
+        """For the page that a redirect leads to. Only its name goes in the address, so no link can forge one."""
+        name = secrets.token_hex(6)
+        self._notices = dict([*self._notices.items(), (name, notice)][-MAX_NOTICES:])
+        return name
+
+    def take(self, name: str) -> Notice | None:
+        return self._notices.pop(name, None)
+
+    def render(self, name: str, status: int = 200, /, **values: object) -> HTMLResponse:
+        shared = {"pulse": self.overview.pulse(), "form_key": self._form_key, "notice": None, "here": "/"}
+        return HTMLResponse(self._templates.get_template(f"{name}.html").render(shared | values), status)
+
+    def sign_in(self, wrong: bool) -> HTMLResponse:
+        """It is given nothing that is private."""
+        return HTMLResponse(self._templates.get_template("sign_in.html").render(wrong=wrong), 401)

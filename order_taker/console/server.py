@@ -1,0 +1,62 @@
+"""Listens, prints the link, and serves until it is interrupted."""
+
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+
+import uvicorn
+
+from order_taker.console.access import LOOPBACK, Access, access_token
+from order_taker.console.routes import application
+from order_taker.errors import Problem
+from order_taker.views.desk import Desk
+
+UNENCRYPTED = (
+    "It listens beyond this machine, in plain HTTP. Use it only on a network that you trust, such as Tailscale."
+)
+
+
+class Console:
+    def __init__(self, desk: Desk, port: int | None = None) -> None:
+        settings = desk.config.file.console
+        # Opened first, so that a store which cannot be is told of in plain words.
+        _ = desk.store
+        self.access = Access(access_token(desk.paths.console_token), settings.host, settings.public_host)
+        self._socket = _listen(settings.host, settings.port if port is None else port)
+        self.links = self.access.links(settings.host, self._socket.getsockname()[1])
+        # An access log would hold the token.
+        self.server = uvicorn.Server(
+            uvicorn.Config(
+                application(desk, self.access),
+                lifespan="off",
+                ws="none",
+                access_log=False,
+                log_level="error",
+                server_header=False,
+                timeout_graceful_shutdown=2,
+            )
+        )
+
+    def run(self) -> None:
+        with self._socket:
+            self.server.run([self._socket])
+
+
+def serve(desk: Desk, port: int | None, tell: Callable[[str], None]) -> None:
+    console = Console(desk, port)
+    with suppress(KeyboardInterrupt):
+        tell("\n".join(console.links))
+        tell("Whoever has the link can steer your agents. Ctrl-C stops the console.")
+        if desk.config.file.console.host not in LOOPBACK:
+            tell(UNENCRYPTED)
+        console.run()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise Problem(
+            f"Cannot listen on {host}, port {port}: {cause}. Choose another with --port, console.port or console.host."
+        ) from None

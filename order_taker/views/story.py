@@ -1,0 +1,57 @@
+"""One thread as its page tells it: what was said and done, and the work that came of it."""
+
+import re
+from typing import NamedTuple
+
+from order_taker.core import events as e
+from order_taker.core.receipts import Receipt, receipts
+from order_taker.core.values import Candidate, Comment, PullRequest
+from order_taker.views.desk import Desk
+from order_taker.views.gate_results import GateResult, gate_results
+from order_taker.views.overview import Listed
+from order_taker.views.timeline import Moment, is_routine, timeline
+
+# It is markup for GitHub, and the page has the same facts.
+SIGNATURE = re.compile(r"\s*<sub>[^<\n]{1,300}</sub>\Z")
+
+
+class Told(NamedTuple):
+    number: int
+    at: str
+    # "person", "daemon", or nothing for a step that is not speech.
+    voice: str
+    summary: str
+    text: str
+
+
+class Story(NamedTuple):
+    # The newest first.
+    moments: list[Told]
+    receipt: Receipt | None
+    gates: list[GateResult]
+
+    @property
+    def last_word(self) -> Told | None:
+        return next((told for told in self.moments if told.voice), None)
+
+    @property
+    def candidate(self) -> Candidate | None:
+        return Candidate(self.receipt.base, self.receipt.head) if self.receipt else None
+
+
+def story(desk: Desk, listed: Listed) -> Story:
+    thread = listed.thread
+    # No later than the thread, so that its buttons and the work shown beside them are about the same commit.
+    entries = desk.store.entries(thread.key)[: thread.version]
+    told = [_told(number, moment) for number, moment in enumerate(timeline(entries)) if not is_routine(moment)]
+    receipt = next(reversed(receipts(thread.key, listed.ref, entries)), None)
+    return Story(told[::-1], receipt, gate_results(thread, receipt, entries) if receipt else [])
+
+
+def _told(number: int, moment: Moment) -> Told:
+    match moment.event:
+        case e.MessageAccepted():
+            return Told(number, moment.at or "", "person", moment.summary, moment.text)
+        case e.WriteQueued(write=Comment() | PullRequest()):
+            return Told(number, moment.at or "", "daemon", moment.summary, SIGNATURE.sub("", moment.text))
+    return Told(number, moment.at or "", "", moment.summary, moment.text)
