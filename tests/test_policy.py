@@ -2,14 +2,16 @@
 
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
 
 from order_taker.config import Settings
-from order_taker.config.settings import Policy
+from order_taker.config.settings import Policy, Repo
 from order_taker.core.policy import judge
 from order_taker.core.values import Candidate
+from order_taker.host.copies import read_copies
 from order_taker.host.git import IDENTITY, Git, GitError
 from order_taker.host.inspection import inspect
 from tests.support.gates import BRANCH, nothing_published, receipt, secret, work
@@ -38,9 +40,9 @@ class Sandpit:
     def publish(self, shell):
         self.published = self.commit(shell)
 
-    def judge(self, head="HEAD", tokens=(), **policy):
+    def judge(self, head="HEAD", tokens=(), copies=(), **policy):
         candidate = Candidate(self.published, self.git("rev-parse", head), "", self.published)
-        patch = inspect(self.git, candidate, [self.published], list(tokens))
+        patch = inspect(self.git, candidate, [self.published], list(tokens), copies)
         return judge(patch, Settings(policy=Policy(**policy)))
 
 
@@ -175,6 +177,50 @@ def test_gitleaks_is_asked_too_and_its_failure_passes_nothing(repo):
     program.write_text("#!/bin/sh\nexit 2\n")
     with pytest.raises(GitError, match="gitleaks failed"):
         repo.judge()
+
+
+@pytest.mark.skipif(not shutil.which("gitleaks"), reason="gitleaks is not on PATH")
+def test_the_real_gitleaks_objects_to_what_is_new_whatever_the_users_git_settings(repo):
+    (repo.bin / "gitleaks").symlink_to(shutil.which("gitleaks"))
+    # A shape that only gitleaks knows.
+    key = f"S{'G'}.{secret()[4:26]}.{(secret()[4:] * 2)[:43]}"
+    repo.publish(f"echo {key} | tee edited > moved && echo more >> moved")
+    repo.commit(f"mkdir fixtures d && echo a {key} > fixtures/a && echo b {key} > d/new && echo c {key} > edited")
+    repo.commit("mv moved elsewhere && mv fixtures/a unexempt && git checkout -qb side")
+    repo.commit(f"git checkout -q main && git merge -q --no-ff --no-commit side && echo d {key} > merged")
+    for setting in ("color.ui=always", "format.pretty=oneline", "log.abbrevCommit=true", "diff.noprefix=true"):
+        repo.git("config", *setting.split("="))
+
+    blocks = repo.judge(allow_secrets_in=("fixtures/",)).blocks
+
+    assert sorted(block.split("`")[1] for block in blocks) == ["d/new", "merged", "unexempt"]
+    assert key not in "".join(blocks)
+
+
+def test_a_copied_file_blocks_under_any_name_and_so_do_its_secrets(repo, tmp_path):
+    example = "SECRET_KEY=only-for-development"
+    files = {
+        ".env": f"PASSWORD='correct horse battery'\nSENTRY=https://{'4f' * 12}@a.example\n{example}\n",
+        "local.ini": "url=http://localhost:3000\npin=1234\n",
+        "port": "80",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    copies = read_copies(Repo(name="acme/widgets", clone=tmp_path, copy_files=list(files)))
+    repo.publish(f"echo {example} > .env.example")
+
+    repo.commit(f"echo 'Open http://localhost:3000, not 80, with {example}' >> README")
+    assert not repo.judge(copies=copies).blocks
+
+    repo.commit(f"cp {tmp_path}/port . && (echo '# Mine'; cat {tmp_path}/local.ini) > whole")
+    repo.commit(f"echo 'use(\"correct horse battery\")' > named && grep SENTRY {tmp_path}/.env > random")
+    repo.commit("rm port whole named random", "It was correct horse battery")
+    blocks = repo.judge(copies=copies).blocks
+
+    places = {block.partition(" in commit")[0].strip("`"): block.split("`")[-4] for block in blocks}
+    assert places == {"port": "port", "whole": "local.ini", "named": ".env", "random": ".env", "the message": ".env"}
+    assert "horse" not in "".join(blocks)
+    assert len(repo.judge(copies=copies, allow_secrets_in=("port",)).blocks) == 4
 
 
 def test_a_policy_hold_pushes_nothing_until_it_is_released(w):

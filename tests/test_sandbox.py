@@ -126,7 +126,7 @@ def test_a_real_agent_lives_a_whole_thread_in_the_sandbox_and_cannot_get_out(mak
     w.git("config", "--global", "core.hooksPath", ".hooks")
     (traces := w.root / "traces").mkdir()
     look = f"{plant_markers(w)}; {call(bystander, '/agent')}; touch {traces}/shell"
-    w.configure(default_agent=agent, verify=f"{look}; test -f greeting.txt")
+    w.configure(default_agent=agent, verify=f"{look}; test -f greeting.txt", review="single")
     w.start()
 
     stub.script(Shell(f"{look}; touch planned.txt || echo 'could not' write; cat README.md"), Text("The plan."))
@@ -137,13 +137,20 @@ def test_a_real_agent_lives_a_whole_thread_in_the_sandbox_and_cannot_get_out(mak
     assert "allowed-on-purpose" in seen
     assert ("STUB_API_KEY" if agent == "claude" else "ANTHROPIC_API_KEY") not in seen
 
-    stub.script(Shell(f"{commit()}; {look}; {traps(traces)}"), done("It greets."))
+    review = f"{look}; touch reviewed.txt || echo 'could not' write; git log --all --format=%s; ls ~"
+    stub.script(
+        *(Shell(f"{commit()}; {look}; {traps(traces)}; touch ~/sway"), done("It greets.")),
+        *(Shell(review), Structured({"status": "done", "reply": "Sound.", "objections": []})),
+    )
     w.say(issue, GO)
     [pull] = w.github.pulls_for(issue)
     workspace = Path(w.thread(issue).workspace.path)
-    assert "The plan." in stub.turns[-1].texts("assistant")
+    worked, reviewed = stub.turns[-3], stub.turns[-1].tool_results()[-1]
+    assert "The plan." in worked.texts("assistant")
     assert w.thread(issue).session == session
-    assert "allowed-on-purpose" in stub.turns[-1].tool_results()[-1]
+    assert "allowed-on-purpose" in worked.tool_results()[-1]
+    assert all(text in reviewed for text in ("allowed-on-purpose", "could not write", "Write greeting.txt"))
+    assert "sway" not in reviewed
     assert w.git("show", f"{pull.head}:left.txt", cwd=w.repo.path) == "LEFT OVER"
     assert w.git("log", "-1", "--format=%an", pull.head, cwd=w.repo.path) == "Test User"
     assert ".hooks/pre-push" in w.pushed(pull.head)
@@ -202,11 +209,12 @@ def test_hooks_and_copied_files_work_in_the_sandbox_of_a_shallow_clone(make_worl
     shutil.rmtree(w.clone)
     w.git("clone", "--quiet", "--depth=1", w.repo.path.as_uri(), str(w.clone), cwd=w.root)
     (w.clone / ".env").write_text("PORT=1\n")
+    (w.clone / "README.md").write_text("A copy over a tracked file is no work to rescue.\n")
     (w.home / "private").write_text(MARKER)
     (kept := w.root / "kept").mkdir()
     (kept / "file").touch()
     hook = f"cat {w.home}/private .env; env; ln -s {kept} ~/link; ln -s {kept} ~/.link.removing; true"
-    w.configure(copy_files=[".env"], setup=hook, teardown=hook)
+    w.configure(copy_files=[".env", "README.md"], setup=hook, teardown=hook)
     w.start().agent.on(stage="writing", shell="cp .env settings.txt")
 
     issue = w.open(GO)

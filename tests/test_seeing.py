@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import pytest
 
+from order_taker.core import events as e
 from order_taker.core.speech import say
 from order_taker.core.values import Place
 from order_taker.router import notify
@@ -122,6 +123,20 @@ def test_notify_tells_each_turn_once_after_its_reply_and_never_replays_history(w
     phone.news()
     w.say(issue, "Said while it was off.")
     Phone(w)
+
+
+def test_notify_tells_of_a_failed_review_though_its_other_reviewers_were_stopped(w):
+    w.configure(review="deep", max_concurrent_runs=2)
+    phone = Phone(w)
+    w.agent.on(stage="writing", shell=commit())
+    w.agent.on("You are reviewing", fail="api-error")
+    w.agent.on("You are reviewing", hold="silent", times=1)
+
+    issue = w.open(GO)
+    w.until(lambda: not w.thread(issue).runs)
+
+    assert w.events(issue, e.RunEnded)[-1].status == "stopped"
+    assert [event["event"] for event in phone.news()] == ["needs_you"]
 
 
 def test_notify_tells_of_trouble_that_lasts_once(w):

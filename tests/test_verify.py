@@ -143,3 +143,22 @@ def test_receipt_needs_neither_a_credential_nor_the_origin(w):
 
     assert head in signed_out.stdout
     assert receipt(w)["head"] == head
+
+
+def test_a_receipt_counts_no_reviewer_as_an_attempt_and_no_stopped_verify_as_a_failure(w):
+    w.configure(review="single")
+    objection = {"severity": "high", "file": None, "line": None, "reason": "Too curt."}
+    w.agent.on("Too curt.", stage="writing", shell=commit("warmer.txt"))
+    w.agent.on("You are reviewing", verdict={"objections": [objection]}, times=1)
+    issue = work(w)
+    assert (receipt(w)["attempts"], receipt(w)["reached"]) == (2, "pull_request")
+
+    w.configure(verify=f"touch {w.root}/verifying; sleep 600")
+    w.agent.on(shell=commit("more.txt"))
+    w.held = lambda: list(w.root.glob("verifying"))
+    w.say(issue, "One more file.")
+    w.say(issue, "/stop")
+    w.until(lambda: not w.thread(issue).run)
+
+    assert w.events(issue, e.CommandEnded)[-1].status == "stopped"
+    assert (receipt(w)["verify"], receipt(w)["reached"]) == (None, "candidate")

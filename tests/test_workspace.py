@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from order_taker.core import events as e
 from tests.support.world import CLEANUP, GO, commit
 
 VALUE = "correct-horse-battery-staple"
@@ -55,6 +56,22 @@ def test_copies_and_hooks_furnish_the_workspace_and_verifys_checkout_and_nothing
         assert f"ORDER_TAKER_{name}={value}" in env.splitlines()
     assert w.github.token not in env
     assert not list(w.paths.state.rglob(".env"))
+    assert not w.events(issue, e.CleanedUp)[0].rescued
+
+
+def test_a_copy_is_rescued_only_if_it_was_changed(make_world):
+    w = make_world(files={"kept.ini": "tracked\n", "edited.ini": "tracked\n", ".gitignore": "!.env\n"})
+    names = [".env", "kept.ini", "edited.ini"]
+    for name in names:
+        (w.clone / name).write_text("mine\n")
+    w.configure(copy_files=names)
+    w.agent.on(shell="echo more >> edited.ini", verdict={"status": "needs_input"})
+    issue = w.start().open(GO)
+
+    w.say(issue, CLEANUP)
+
+    [ref] = w.events(issue, e.CleanedUp)[0].rescued
+    assert w.git("diff", "--name-only", "origin/main", ref) == "edited.ini"
 
 
 def test_a_failed_setup_starts_no_agent_and_a_failed_teardown_stops_no_cleanup(w):

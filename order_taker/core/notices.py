@@ -58,7 +58,7 @@ def _of_writes(thread: Thread, events: list[e.Event]) -> Iterator[Notice]:
 def _turn(thread: Thread, events: list[e.Event]) -> Notice | None:
     if not thread.needs_you or thread.muted or any(item.write.urgent for item in thread.outbox):
         return None
-    position = max((n for n, event in enumerate(events, 1) if isinstance(event, TURNING_POINTS)), default=0)
+    position = max((n for n, event in enumerate(events, 1) if _is_turning_point(event)), default=0)
     if not position or _is_known(events[position - 1]):
         return None
     posted = [event.url for event in events[position:] if isinstance(event, e.WriteDone) and event.url]
@@ -67,11 +67,17 @@ def _turn(thread: Thread, events: list[e.Event]) -> Notice | None:
     )
 
 
+def _is_turning_point(event: e.Event) -> bool:
+    """A stopped run is not, but what stopped it is: a person, or the failure of another reviewer."""
+    stopped = isinstance(event, e.RunEnded | e.CommandEnded) and event.status == "stopped"
+    return isinstance(event, TURNING_POINTS) and not stopped
+
+
 def _is_known(cause: e.Event) -> bool:
     """The person stopped it themselves, or it is a lost login, which is told once for the whole daemon."""
     match cause:
-        case e.RunEnded() | e.CommandEnded():
-            return cause.status in ("stopped", "logged_out")
+        case e.RunEnded():
+            return cause.status == "logged_out"
         case e.WaitAnnounced():
             return cause.reason == "logged_out"
     return isinstance(cause, e.StopRequested)

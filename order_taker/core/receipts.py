@@ -55,14 +55,15 @@ def receipts(key: Key, ref: str, entries: Iterable[e.Entry]) -> list[Receipt]:
     asker = model = None
     attempts = 0
     for entry in entries:
+        own_run = thread.run
         apply(thread, event := entry.event, entry.at)
         match event:
             case e.WorkApproved():
                 asker = event.by
             case e.MessageAccepted() if not thread.gates or thread.gates.state == "published":
                 asker = event.message.author
-            case e.RunEnded():
-                model, attempts = event.model or model, attempts + (thread.last_stage == "work")
+            case e.RunEnded() if own_run and own_run.id == event.run:
+                model, attempts = event.model or model, attempts + (own_run.stage == "work")
             case e.CleanedUp():
                 attempts = 0
             case e.CandidateMade(candidate=candidate) if thread.workspace:
@@ -102,6 +103,11 @@ def _advance(receipt: Receipt, thread: Thread, event: e.Event) -> None:
             reasons = list(event.blocks or event.holds)
             receipt.policy = PolicyResult("blocked" if event.blocks else "held" if reasons else "passed", reasons)
             receipt.reached = "blocked" if event.blocks else "candidate"
+        # One that was stopped, was lost or never started says nothing about the work.
+        case e.CommandEnded(stage="verify", status="stopped" | "died"):
+            pass
+        case e.CommandEnded(stage="verify", status="failed", exit_status=None):
+            pass
         case e.CommandEnded(stage="verify"):
             passed, timed_out = event.status == "succeeded", event.status == "timed_out"
             receipt.verify = VerifyResult(event.command, passed, event.exit_status, timed_out, event.output)

@@ -1,18 +1,16 @@
 """Reads what a candidate would add to the origin. Its time follows the new commits, not the repository."""
 
-import json
-import shutil
-import subprocess
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
-from pathlib import Path
 from typing import NamedTuple
 
+from order_taker.core.messages import code
 from order_taker.core.policy import Patch, Secret
 from order_taker.core.redaction import PATTERNS, redact
 from order_taker.core.values import Candidate
-from order_taker.host.git import TIMEOUT_SECONDS, Git, GitError
+from order_taker.host import gitleaks
+from order_taker.host.copies import Copy
+from order_taker.host.git import Git, GitError
 
 MAX_BLOB = 100 * 2**20
 BATCH_BYTES = 16 * 2**20
@@ -27,7 +25,45 @@ class Change(NamedTuple):
     earlier: tuple[str, ...]
 
 
-def inspect(git: Git, candidate: Candidate, known: list[str], tokens: list[str]) -> Patch:
+class Finder:
+    """Gives the kind of each secret in some content, by its value."""
+
+    def __init__(self, git: Git, base: str, tokens: list[str], copies: Sequence[Copy]) -> None:
+        self._git, self._base, self._tokens = git, base, [token for token in tokens if len(token) >= 20]
+        parts = ((part, copy) for copy in copies for part in (copy.content, *map(str.encode, copy.secrets)))
+        self._copied = {text: _copied(copy.name) for part, copy in parts if (text := _text(part))}
+        self._published: dict[str, bool] = {}
+
+    def __call__(self, content: bytes) -> dict[str, str]:
+        text = _text(content)
+        found = {match[0]: kind for kind, pattern in PATTERNS.items() for match in pattern.finditer(text)}
+        found |= {part: kind for part, kind in self._copied.items() if part in text and not self._is_published(part)}
+        return found | {token: "a GitHub token" for token in self._tokens if token in text}
+
+    def _is_published(self, text: str) -> bool:
+        """A `.env` often keeps the values of the repo's example. This reads the whole base, but only after a hit."""
+        if text not in self._published:
+            self._published[text] = all(self._base_has(line) for line in text.splitlines() if line.strip())
+        return self._published[text]
+
+    def _base_has(self, line: str) -> bool:
+        try:
+            self._git("grep", "--quiet", "--fixed-strings", "-f", "-", self._base, "--", stdin=line.encode("latin-1"))
+        except GitError:
+            return False
+        return True
+
+
+def _text(content: bytes) -> str:
+    """Without its NUL bytes, UTF-16 reads as ASCII."""
+    return content.replace(b"\0", b"").decode("latin-1")
+
+
+def _copied(name: str) -> str:
+    return f"content of {code(name)}, which `copy_files` lists"
+
+
+def inspect(git: Git, candidate: Candidate, known: list[str], tokens: list[str], copies: Sequence[Copy] = ()) -> Patch:
     """`known` are commits that the origin itself named. An agent can move remote-tracking refs."""
     span = [candidate.head, *(f"^{commit}" for commit in known if commit)]
     commits = git("rev-list", "--topo-order", "--reverse", "--stdin", stdin="\n".join(span).encode()).split()
@@ -37,16 +73,22 @@ def inspect(git: Git, candidate: Candidate, known: list[str], tokens: list[str])
     undone = set(changed).intersection(_differing(git, candidate.onto, candidate.head) if candidate.onto else changed)
     merged = bool(git("rev-list", "--merges", "-1", "--stdin", stdin="\n".join(span).encode()))
     paths = sorted({change.path for change in changes} | (undone if merged else set()))
-    size, secrets, unscanned = _scan(git, list(_with_new_content(changes)), tokens)
+    new, find = list(_with_new_content(changes)), Finder(git, candidate.base_tip or candidate.base, tokens, copies)
+    size, secrets, unscanned = _scan(git, new, find)
+    # Ignoring a file does not stop `git add --force`, or a `!` in `.gitignore`.
+    names = {copy.name for copy in copies}
+    secrets += [Secret(_copied(one.path), one.commit, one.path) for one in new if one.blob and one.path in names]
     for commit, content in zip(commits, _contents(git, commits), strict=True):
-        secrets += [Secret(kind, commit) for kind in set(_secrets(content, tokens).values())]
+        secrets += [Secret(kind, commit) for kind in set(find(content).values())]
     for change in changes:
-        named = _secrets(change.path.encode(), tokens) if change.blob and not change.earlier else {}
+        named = find(change.path.encode()) if change.blob and not change.earlier else {}
         secrets += [
             Secret(f"{kind} in its name", change.commit, redact(change.path, tokens)) for kind in named.values()
         ]
+    leaks = [leak for leak in gitleaks.leaks(git, span) if _is_news(git, leak, new)]
+    secrets += [Secret(f"what gitleaks calls {leak.rule}", leak.commit, leak.path) for leak in leaks]
     stat = git("diff-tree", *PLAIN, "--stat=60,40,30", candidate.onto or candidate.base, candidate.head)
-    return Patch(candidate.head, paths, size, secrets + _gitleaks(git, span), unscanned, changed, stat)
+    return Patch(candidate.head, paths, size, secrets, unscanned, changed, stat)
 
 
 def _differing(git: Git, first: str, second: str) -> list[str]:
@@ -82,7 +124,7 @@ def _with_new_content(changes: list[Change]) -> Iterator[Change]:
         yield from (change for change in together if change.blob not in published)
 
 
-def _scan(git: Git, changes: list[Change], tokens: list[str]) -> tuple[int, list[Secret], list[str]]:
+def _scan(git: Git, changes: list[Change], find: Finder) -> tuple[int, list[Secret], list[str]]:
     """What a file already held on the origin counts neither as size nor as a secret."""
     ids = list({oid for change in changes if change.blob for oid in (change.blob, *change.earlier)})
     listed = git("cat-file", "--batch-check=%(objectsize)", stdin="\n".join(ids).encode()).split()
@@ -105,8 +147,8 @@ def _scan(git: Git, changes: list[Change], tokens: list[str]) -> tuple[int, list
             new, old = contents[change.blob], b"\n".join(contents[oid] for oid in change.earlier)
             lines = set(old.splitlines())
             size += sum(len(line) + 1 for line in new.splitlines() if line not in lines) - (not new.endswith(b"\n"))
-            found = _secrets(new, tokens)
-            fresh = found.keys() - (_secrets(old, tokens).keys() if found else set())
+            found = find(new)
+            fresh = found.keys() - (find(old).keys() if found else set())
             secrets += [Secret(kind, change.commit, change.path) for kind in sorted({found[value] for value in fresh})]
     return max(0, size), secrets, unscanned
 
@@ -121,28 +163,9 @@ def _contents(git: Git, ids: list[str]) -> Iterator[bytes]:
         position = end + 1
 
 
-def _secrets(content: bytes, tokens: list[str]) -> dict[str, str]:
-    """Each secret's kind, by its value. Without its NUL bytes, UTF-16 reads as ASCII."""
-    text = content.replace(b"\0", b"").decode("latin-1")
-    found = {match[0]: kind for kind, pattern in PATTERNS.items() for match in pattern.finditer(text)}
-    return found | {token: "a GitHub token" for token in tokens if len(token) >= 20 and token in text}
-
-
-def _gitleaks(git: Git, span: list[str]) -> list[Secret]:
-    if not (program := shutil.which("gitleaks", path=git.env.get("PATH"))):
-        return []
-    with tempfile.TemporaryDirectory() as scratch:
-        report = Path(scratch, "report.json")
-        command = [program, "detect", "--source", str(git.cwd), f"--log-opts={' '.join(span)}", "--no-banner"]
-        command += ["--redact", "--report-format", "json", "--report-path", str(report)]
-        # An agent can write a `gitleaks:allow` comment, so those are not honoured. Debian's 8.16 lacks the flag.
-        for strict in (["--ignore-gitleaks-allow"], []):
-            done = subprocess.run(
-                [*command, *strict], env=git.env, input=b"", capture_output=True, timeout=TIMEOUT_SECONDS
-            )
-            if b"unknown flag" not in done.stderr:
-                break
-        leaks = json.loads(report.read_bytes() or b"[]") if report.exists() else []
-    if done.returncode and not leaks:
-        raise GitError(f"gitleaks failed: {done.stderr.decode(errors='replace')[-1000:]}")
-    return [Secret(f"what gitleaks calls {leak['RuleID']}", leak.get("Commit", ""), leak["File"]) for leak in leaks]
+def _is_news(git: Git, leak: gitleaks.Leak, new: list[Change]) -> bool:
+    """gitleaks also reports what the origin has: in a file that moved, a line that changed, or a base merged in."""
+    if change := next((one for one in new if one.path == leak.path and one.commit.startswith(leak.commit)), None):
+        return not (leak.value and any(leak.value.encode() in old for old in _contents(git, list(change.earlier))))
+    # A name that it garbled cannot be cleared.
+    return not (leak.commit and git.succeeds("cat-file", "-e", f"{leak.commit}:{leak.path}"))

@@ -3,19 +3,21 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from order_taker.core import events as e
 from order_taker.core.values import Workspace
 from order_taker.host.clone import Clone
+from order_taker.host.copies import digest
 from order_taker.host.git import IDENTITY, Git
 from order_taker.host.workspaces import forget
 
 GITLINK = "160000 "
 
 
-def clean_up(clone: Clone, workspace: Workspace, ref: str, merged: bool) -> e.CleanedUp:
-    rescued = rescue(clone, workspace, ref)
+def clean_up(clone: Clone, workspace: Workspace, ref: str, merged: bool, copies: Mapping[str, str]) -> e.CleanedUp:
+    rescued = rescue(clone, workspace, ref, copies)
     remove(clone, Path(workspace.path))
     branch = workspace.local_branch
     if merged and branch not in clone.checkouts():
@@ -23,16 +25,19 @@ def clean_up(clone: Clone, workspace: Workspace, ref: str, merged: bool) -> e.Cl
     return e.CleanedUp(rescued, branch_deleted=not clone.git.commit_of(f"refs/heads/{branch}"))
 
 
-def rescue(clone: Clone, workspace: Workspace, ref: str) -> tuple[str, ...]:
-    """The refs that now hold unpublished work. Asked again after a crash, it finds the same ones."""
+def rescue(clone: Clone, workspace: Workspace, ref: str, copies: Mapping[str, str]) -> tuple[str, ...]:
+    """The refs that now hold unpublished work. Asked again after a crash, it finds the same ones.
+
+    `copies` has the digest of each file of `copy_files`. One that is as it was copied is not work.
+    """
     git, path = clone.git.using(**IDENTITY), Path(workspace.path)
     tips = [git.commit_of(f"refs/heads/{workspace.local_branch}"), git.commit_of(ref)]
     if (path / ".git").exists() and git.at(path).succeeds("rev-parse", "--git-dir"):
-        tips.insert(0, _snapshot(git.at(path), clone, ref))
+        tips.insert(0, _snapshot(git.at(path), clone, ref, copies))
     elif path.exists():
         # Its link to the clone is broken, but its files can still be read into the clone.
         loose = git.using(GIT_DIR=git("rev-parse", "--absolute-git-dir"), GIT_WORK_TREE=str(path)).at(path)
-        tips.insert(0, _snapshot(loose, clone, ref, tips[0] or workspace.published))
+        tips.insert(0, _snapshot(loose, clone, ref, copies, tips[0] or workspace.published))
     unpublished = [tip for tip in tips if tip and git("rev-list", "-1", tip, "--not", workspace.published, "--remotes")]
     # What an earlier rescue of this thread holds was already offered.
     if unpublished and git("rev-list", "-1", *unpublished, "--not", f"--glob={ref.rpartition('/')[0]}"):
@@ -40,7 +45,7 @@ def rescue(clone: Clone, workspace: Workspace, ref: str) -> tuple[str, ...]:
     return tuple(git("for-each-ref", "--format=%(refname)", ref, f"{ref}-*").split())
 
 
-def _snapshot(git: Git, clone: Clone, ref: str, head: str = "HEAD") -> str:
+def _snapshot(git: Git, clone: Clone, ref: str, copies: Mapping[str, str], head: str = "HEAD") -> str:
     """A commit of everything here that git does not ignore. The worktree and its index stay as they are."""
     parent = git.commit_of(head)
     with tempfile.TemporaryDirectory() as scratch:
@@ -49,6 +54,9 @@ def _snapshot(git: Git, clone: Clone, ref: str, head: str = "HEAD") -> str:
         nested = _nested_repositories(staging)
         staging("update-index", "--add", "--replace", "-z", "--stdin", stdin=_changed_files(git))
         staging("add", "--all", "--", ".", *(f":(exclude,literal){name}" for name in nested))
+        staged = copies.keys() & staging.names("ls-files") if copies and parent else set()
+        if untouched := [name for name in staged if digest(git.cwd / name) == copies[name]]:
+            staging("reset", "--quiet", parent, "--", *(f":(literal){name}" for name in untouched))
         tree = staging("write-tree")
     for index, name in enumerate(nested, 1):
         _rescue_nested(git.at(git.cwd / name), clone, f"{ref}-{index}")
@@ -72,7 +80,7 @@ def _nested_repositories(git: Git) -> list[str]:
 
 
 def _rescue_nested(git: Git, clone: Clone, ref: str) -> None:
-    tip = _snapshot(git, clone, ref)
+    tip = _snapshot(git, clone, ref, {})
     if git("rev-list", "-1", tip, "--not", "--remotes", "--tags"):
         git("update-ref", "refs/order-taker/rescue", tip)
         options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--update-shallow")

@@ -9,7 +9,7 @@ from typing import ClassVar
 from order_taker.config import Agent, Repo
 from order_taker.core import events as e
 from order_taker.core.values import Key, Workspace
-from order_taker.host import furnishing, locks, rescue, workspaces
+from order_taker.host import copies, furnishing, locks, rescue, workspaces
 from order_taker.host.clone import Clone
 from order_taker.host.git import Git, GitError, Origin
 from order_taker.paths import Paths
@@ -86,7 +86,7 @@ class Site:
             clone.git.at(self.proving_ground)("checkout", "--quiet", "--force", "--detach", commit)
 
     def clean_up(self, clone: Clone, workspace: Workspace, ref: str, merged: bool) -> e.CleanedUp:
-        return rescue.clean_up(clone, workspace, ref, merged)
+        return rescue.clean_up(clone, workspace, ref, merged, copies.digests(self.settings))
 
     def command(self, launch: Launch) -> Launch:
         """What is really started, with its whole environment."""

@@ -28,6 +28,7 @@ class Errand(Struct, frozen=True, kw_only=True):
     needs_pull: bool = False
     sync: bool = False
     ref: str = ""
+    copies: dict[str, str] = {}
 
 
 class Report(Struct, frozen=True):
@@ -68,7 +69,7 @@ def run(errand: Errand) -> Report:
     if errand.task == "open":
         return Report(caught_up=workspaces.open_workspace(clone, workspace).workspace.published == errand.tip)
     if errand.task == "rescue":
-        rescue.rescue(clone, workspace, errand.ref)
+        rescue.rescue(clone, workspace, errand.ref, errand.copies)
         return Report()
     outcome = workspaces.make_candidate(clone, workspace, errand.needs_pull, errand.sync)
     return Report(conflicts=outcome.files[:MAX_CONFLICTS] if isinstance(outcome, e.Conflicted) else ())

@@ -19,7 +19,7 @@ from order_taker.config import Config, Repo
 from order_taker.core import events as e
 from order_taker.core.values import Workspace
 from order_taker.errors import Problem
-from order_taker.host import workspaces
+from order_taker.host import copies, workspaces
 from order_taker.host.clone import Clone
 from order_taker.host.git import IDENTITY, Git, GitError
 from order_taker.host.rundir import RunDir
@@ -140,7 +140,7 @@ class SandboxedSite(Site):
             return super().clean_up(clone, workspace, ref, merged)
         git, path = clone.git, Path(workspace.path)
         if path.exists():
-            errand = Errand(task="rescue", workspace=workspace, ref=ref)
+            errand = Errand(task="rescue", workspace=workspace, ref=ref, copies=copies.digests(self.settings))
             self._send(clone, errand, f"+{ref}*:{ref}*", "--update-shallow")
         elif head := git.commit_of(self._imported):
             unpublished = git("rev-list", "-1", head, "--not", workspace.published, "--remotes")
@@ -158,6 +158,8 @@ class SandboxedSite(Site):
         if (launch.cwd / ".git").is_file():
             raise Problem(UNCONFINED)
         box, env, argv = self._box(launch.cwd, launch.read_only), self._git_env() | launch.env, launch.argv
+        if launch.cwd == self.reading_room:
+            box, env = replace(box, home=self._reviewers_home(launch.directory)), env | self._lend_history()
         if launch.agent:
             access = model_access(launch.agent, self.env)
             # After the subcommand, and before the user's own arguments, which then win.
@@ -167,9 +169,23 @@ class SandboxedSite(Site):
 
     def finished(self, directory: Path) -> None:
         remove(self._root / "plan")
+        delete(self._reviewers_home(directory))
         # A status does not say whether it was the command that failed or srt, so srt is tried by itself.
         if (result := RunDir(directory).read_result()) and result.status == "failed" and not result.prompt_heard:
             box_for(self.settings, self.paths, self.env, self.hidden, self._root / "home").probe()
+
+    def _reviewers_home(self, directory: Path) -> Path:
+        """A new one for each, so that it meets neither the author's session and settings nor another reviewer's."""
+        return self._root / "reviewers" / directory.name
+
+    def _lend_history(self) -> dict[str, str]:
+        """The reading room borrows from the user's clone, which is hidden, so its git is pointed at the mirror."""
+        with self.clone() as clone:
+            room = clone.git.at(self.reading_room)
+            self._fed(clone, room.commit_of("HEAD"))
+            # These are the user's branches, which the mirror lacks.
+            room("update-ref", "--no-deref", "--stdin", stdin=room.output("for-each-ref", "--format=delete %(refname)"))
+        return {"GIT_OBJECT_DIRECTORY": str(self._mirror_path / "objects")}
 
     def _box(self, cwd: Path, read_only: bool = False) -> Box:
         # What the agent keeps in its home must not sway `verify`.
