@@ -117,6 +117,7 @@ def test_every_route_conforms(github, api, repo, issue, pull):
     api.post(f"{R}/issues/1/comments", {"body": "Hello"})
     api.post(f"{R}/labels", {"name": "to do", "color": "ffffff"})
     api.post(f"{R}/issues/2/labels", {"labels": ["to do", "bug"]}, 200)
+    api("GET", f"{R}/labels/to%20do")
     api("DELETE", f"{R}/issues/2/labels/to%20do")
     api.post(f"{R}/issues/2/assignees", {"assignees": ["alice", "orderbot"]})
     api("DELETE", f"{R}/issues/2/assignees", {"assignees": ["alice"]})

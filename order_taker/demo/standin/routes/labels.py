@@ -9,6 +9,13 @@ def labels(call: Call) -> Response:
     return call.page(list(call.repo.labels.values()), lambda label: call.show.label(call.repo, label))
 
 
+@route("GET", "~/labels/{name}")
+def one(call: Call) -> Response:
+    if not (label := call.repo.labels.get(call.args["name"].lower())):
+        raise Refused(404, "Not Found")
+    return Response.of(call.show.label(call.repo, label))
+
+
 @route("POST", "~/labels")
 def create(call: Call) -> Response:
     name = call.need("name", str)
