@@ -100,8 +100,6 @@ def _from_a_bot(thread: Thread, note: Note, door: Door) -> Message:
 def _act(thread: Thread, note: Note, message: Message, door: Door, backstory: Backstory | None) -> list[e.Event]:
     """An assignment or a label."""
     label, approves = door.settings.labels.approved, starting.is_approval(note, door.settings)
-    if approves and note.author.id == door.me.id and (thread.number, label) in thread.labels:
-        raise Declined("order_taker added the label")
     seen = [e.LabelSeen(thread.number, label, True)] if approves else []
     if thread.live and (thread.approved or not approves):
         raise Declined("its work is already approved" if approves else "its thread is already going")
@@ -109,7 +107,8 @@ def _act(thread: Thread, note: Note, message: Message, door: Door, backstory: Ba
         raise Declined("its issue holds the ignore word")
     woken = [] if thread.live else _wake(thread, note, message, door, backstory)
     approval = [e.WorkApproved(message.author, starting.BY_LABEL)] if approves else []
-    return [*woken, e.MessageAccepted(message), *seen, *approval]
+    eyes = [e.WriteQueued(Reaction("issue", note.place.number))] if woken else []
+    return [*woken, e.MessageAccepted(message), *seen, *approval, *eyes]
 
 
 def _release(thread: Thread, note: Note, message: Message, door: Door, backstory: Backstory | None) -> list[e.Event]:
@@ -139,13 +138,20 @@ def _hushed(note: Note, door: Door) -> bool:
     return bool(word) and (holds(note.title, word) or says(_message(note).text, word))
 
 
+def _addressed(message: Message, settings: Repo) -> Message:
+    """Something said on a pull request, less the prefix that a comment there needs."""
+    if not (settings.pr_prefix and message.kind == "comment"):
+        return message
+    if (text := starting.without_prefix(message.text, settings)) is None:
+        raise Declined("it does not begin with pr_prefix")
+    return replace(message, text=text)
+
+
 def _meaning(thread: Thread, note: Note, message: Message, door: Door, backstory: Backstory | None) -> list[e.Event]:
     settings = door.settings
     on_a_pull = thread.is_pull or note.place.number != thread.number or bool(backstory and backstory.subject.pull)
-    if settings.pr_prefix and on_a_pull and note.kind == "comment" and not command_in(message.text):
-        if (text := starting.without_prefix(message.text, settings)) is None:
-            raise Declined("it does not begin with pr_prefix")
-        message = replace(message, text=text)
+    if on_a_pull and not command_in(message.text):
+        message = _addressed(message, settings)
     if not (message.text.strip() or note.kind in ("issue", "pull")):
         raise Declined("it has no visible text")
     if note.kind == "comment" and command_in(message.text):
@@ -193,7 +199,7 @@ def _wake(
     subject = backstory.subject
     if message and (reason := starting.why_not_start(note, message.text, subject, door.settings, door.me.login)):
         raise Declined(reason)
-    history = e.HistoryRead(tuple(_history(backstory.notes, door)), subject.opening.title, subject.opening.url)
+    history = e.HistoryRead(tuple(_history(backstory, door)), subject.opening.title, subject.opening.url)
     events: list[e.Event] = [e.Enrolled(note.at, subject.pull), history]
     for opening in history.messages[:1]:
         if (
@@ -215,12 +221,12 @@ def catch_up(thread: Thread, backstory: Backstory | None, door: Door) -> list[e.
         return [e.HistoryRead()]
     opening = backstory.subject.opening
     joined = [e.PullJoined(backstory.subject.pull)] if backstory.subject.pull and not thread.pull else []
-    return [e.HistoryRead(tuple(_history(backstory.notes, door)), opening.title, opening.url), *joined]
+    return [e.HistoryRead(tuple(_history(backstory, door)), opening.title, opening.url), *joined]
 
 
-def _history(notes: list[Note], door: Door) -> Iterable[Message]:
+def _history(backstory: Backstory, door: Door) -> Iterable[Message]:
     """History is context: no word in it is acted on."""
-    for note in sorted(notes, key=lambda note: (note.kind not in ("issue", "pull"), note.at, note.id)):
+    for note in sorted(backstory.notes, key=lambda note: (note.kind not in ("issue", "pull"), note.at, note.id)):
         opening = note.kind in ("issue", "pull")
         stranger = note.author.id not in door.authorized
         tampered = bool(note.unchecked) or any(editor.id not in door.authorized for editor in note.editors)
@@ -230,6 +236,8 @@ def _history(notes: list[Note], door: Door) -> Iterable[Message]:
             continue
         try:
             message = _message(note, trusted)
+            if backstory.subject.pull or note.place.number != backstory.subject.number:
+                message = _addressed(message, door.settings)
             if opening or (message.text.strip() and not _hushed(note, door)):
                 yield message
         except Declined:

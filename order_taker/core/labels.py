@@ -1,9 +1,11 @@
 """Labels are a view of the thread: each write closes a gap between what should be on and what is."""
 
+import math
+
 from order_taker.config import Repo
 from order_taker.core import actions as a
 from order_taker.core import events as e
-from order_taker.core.activity import Subject
+from order_taker.core.activity import Note, Subject
 from order_taker.core.thread import Thread
 from order_taker.core.values import Label
 
@@ -42,3 +44,17 @@ def notice_labels(thread: Thread, subject: Subject, settings: Repo) -> list[e.Ev
     return (
         [e.LabelSeen(subject.number, name, is_on)] if is_on != believed and subject.updated > thread.labelled_at else []
     )
+
+
+def is_our_labelling(act: Note, entries: list[e.Entry]) -> bool:
+    """On a shared account the actor does not tell, but the log does: we were adding that label at the time or later."""
+    ended: dict[int, float] = {}
+    for position, entry in enumerate(entries, start=1):
+        match entry.event:
+            case e.WriteQueued(Label(number, name, True)) if number == act.place.number:
+                ended |= {position: math.inf} if name.casefold() == act.title.casefold() else {}
+            case e.WriteDone(write=write, at=at) if write in ended:
+                ended[write] = at
+            case e.WriteAbandoned(write=write):
+                ended.pop(write, None)
+    return act.kind == "labeled" and any(act.at <= at for at in ended.values())

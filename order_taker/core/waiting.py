@@ -2,8 +2,10 @@
 
 import math
 from collections import Counter
+from typing import NamedTuple
 
 from order_taker.config import Agent, Repo
+from order_taker.config.settings import ConfigFile
 from order_taker.core import actions as a
 from order_taker.core import events as e
 from order_taker.core import messages
@@ -18,6 +20,12 @@ PATIENCE = 60
 AFTER_RESET, STALE_RESET, UNKNOWN_RESET = 15, 60, 900
 # Every try leaves a line in the session, so they thin out. A new login lifts the hold at once.
 FIRST_LOGIN_RETRY, LAST_LOGIN_RETRY = 15, 1800
+
+
+class Pool(NamedTuple):
+    stage: Stage
+    repo: str = ""
+    size: float = math.inf
 
 
 def obstacle(thread: Thread, settings: Repo, agent: Agent, outlook: Outlook) -> a.Action | None:
@@ -35,8 +43,14 @@ def in_board_order(since: dict[Key, float], ready: list[Key]) -> dict[Key, float
     return since | dict(zip(cards, sorted(since[key] for key in cards), strict=True))
 
 
-def has_room(running: Counter[Stage], stage: Stage, settings: Repo, max_runs: int) -> bool:
-    return running.total() < max_runs and running[stage] < (settings.stages.of(stage).max_concurrent or max_runs)
+def pool_of(stage: Stage, settings: Repo, file: ConfigFile) -> Pool:
+    """The repos share each stage's pool, except one that gives it a size of its own."""
+    size = settings.stages.of(stage).max_concurrent
+    return Pool(stage, "" if size == file.stages.of(stage).max_concurrent else settings.name, size or math.inf)
+
+
+def has_room(running: Counter[Pool], pool: Pool, max_runs: int) -> bool:
+    return running.total() < max_runs and running[pool] < pool.size
 
 
 def in_queue(thread: Thread, place: int, now: float) -> a.Action | None:

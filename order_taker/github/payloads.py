@@ -170,7 +170,8 @@ class Opening(Dated, kw_only=True):
     def _subject(self, is_pull: bool, merged: bool, pull: Pull | None) -> Subject:
         note = Note(
             kind="pull" if is_pull else "issue",
-            id=self.id,
+            # Among the issues a pull request has a second id, under which it must not be heard again.
+            id=0 if is_pull and not pull else self.id,
             node_id=self.node_id,
             place=Place(self.number),
             author=self.author,

@@ -13,7 +13,7 @@ from order_taker.core import events as e
 from order_taker.core import intake
 from order_taker.core.activity import Note, Subject
 from order_taker.core.intake import CLOSING_SECONDS, Backstory, Door
-from order_taker.core.labels import notice_labels
+from order_taker.core.labels import is_our_labelling, notice_labels
 from order_taker.core.marker import read_marker, repeated
 from order_taker.core.starting import is_approval, start_labels
 from order_taker.core.thread import Thread
@@ -71,7 +71,9 @@ class Admission:
         # A card that is in Ready is waiting to be taken, however long ago it was put there.
         if note.kind != "moved" and note.at < since.get(note.kind, baseline.reviews):
             return False
-        if note.kind == "pull" and (not self._hears_pulls or self._thread(note.place.number).enrolled):
+        if note.kind == "pull" and not (note.id and self._hears_pulls and not self._thread(note.place.number).enrolled):
+            return False
+        if self._is_early_draft(note) and self._store.seen(f"early:{note.key}"):
             return False
         # GitHub wraps every lone inline comment in a review that says nothing.
         if (note.kind == "review" and not note.body.strip()) or self._store.seen(note.key):
@@ -105,7 +107,12 @@ class Admission:
     def _investigate(self, number: int, notes: list[Note]) -> list[Note]:
         """Strangers' notes cost no request: they are declined as they are."""
         reader, thread = self._survey.reader, self._thread(number)
-        notes = notes + self._acts(number)
+        acts, lagging = self._acts(number)
+        # A new issue waits for its label's event, or it would be planned when that says to work.
+        self.complete = self.complete and not lagging
+        if lagging and not thread.enrolled:
+            return []
+        notes = notes + acts
         if any(note.commit and note.author.id in self._door.bots for note in notes) and thread.live:
             head = reader.pull(number).head.sha
             notes = [replace(note, outdated=note.commit != head) for note in notes]
@@ -133,22 +140,27 @@ class Admission:
         settings, thread, me = self._door.settings, self._thread(subject.number), self._door.me.login.casefold()
         if subject.closed_at:
             return set()
-        labels = set() if thread.live else start_labels(settings)
-        labels |= set() if thread.approved else {settings.labels.approved.casefold()}
-        assigned = not thread.live and "assigned" in settings.start_on and me in subject.assignees
+        # What comes too late to matter is heard too, and declined, or it would revive the thread once that ends.
+        touched = subject.number in self._survey.touched
+        labels = start_labels(settings) if touched or not thread.live else set()
+        labels |= {settings.labels.approved.casefold()} if touched or not thread.approved else set()
+        assigned = (touched or not thread.live) and "assigned" in settings.start_on and me in subject.assignees
         return {("labeled", name) for name in labels & subject.labels} | ({("assigned", me)} if assigned else set())
 
-    def _acts(self, number: int) -> list[Note]:
-        """A list says that a label is on. Only the issue's events say who put it there."""
+    def _acts(self, number: int) -> tuple[list[Note], bool]:
+        """A list says that a label is on. Only the issue's events say who put it there, and they may be lagging."""
         subject = self._survey.subjects.get(number)
         if not subject or not (wanted := self._acts_wanted(subject)):
-            return []
+            return [], False
         latest = {(note.kind, note.title.casefold()): note for note in self._survey.reader.acts(subject)}
-        acts = [note for key, note in latest.items() if key in wanted and self._is_new(note)]
-        # The events can lag behind the list, and then this is looked at again.
-        if wanted - latest.keys() and subject.updated > self._survey.feeds.time - ACTS_LAG:
-            self.complete = False
-        return acts
+        acts = [
+            note for key, note in latest.items() if key in wanted and self._is_new(note) and not self._is_ours(note)
+        ]
+        return acts, bool(wanted - latest.keys()) and subject.updated > self._survey.feeds.time - ACTS_LAG
+
+    def _is_ours(self, act: Note) -> bool:
+        key = self._store.owner(self._repo.id, act.place.number)
+        return act.author.id == self._door.me.id and is_our_labelling(act, self._store.entries(key))
 
     def _backstory(self, thread: Thread, subject: Subject, new: list[Note]) -> Backstory:
         reader = self._survey.reader
@@ -219,6 +231,10 @@ class Admission:
     def _is_early_approval(self, note: Note) -> bool:
         return is_approval(note, self._door.settings) and not self._thread(note.place.number).enrolled
 
+    def _is_early_draft(self, note: Note) -> bool:
+        subject = self._survey.subjects.get(note.place.number)
+        return note.kind == "pull" and bool(subject and subject.draft) and self._door.settings.only_if.draft is False
+
     def _notice(self, subject: Subject) -> None:
         self._store.change(self._store.owner(self._repo.id, subject.number), partial(intake.notice, subject=subject))
         thread = self._thread(subject.number)
@@ -231,13 +247,18 @@ class Admission:
             writer = Key(self._repo.id, marker.number)
             events = repeated(note, self._store.thread(writer), self._store.entries(writer))
         summary = self._survey.notes.get(f"review:{note.review}") if note.kind == "inline" else None
+        backstory = self._backstories.get(thread.number)
         try:
-            events = events or intake.hear(thread, note, self._door, self._backstories.get(thread.number), summary)
+            events = events or intake.hear(thread, note, self._door, backstory, summary)
         except Exception as error:
             log.exception("could not read a comment", url=note.url)
             events = [e.MessageDeclined(note.author.login, note.url, f"it could not be read ({type(error).__name__})")]
-        # An approval that came before anything started the thread is judged again when something does.
-        early = self._is_early_approval(note) and self._may_speak(note) and isinstance(events[0], e.MessageDeclined)
+        passed_over = self._may_speak(note) and isinstance(events[0], e.MessageDeclined)
+        if passed_over and backstory and note.kind in ("comment", "review", "inline"):
+            # It is history to whatever starts the thread later in this poll.
+            backstory.notes.append(note)
+        # An approval is judged again when something starts the thread, and a draft when it is ready.
+        early = passed_over and (self._is_early_approval(note) or self._is_early_draft(note))
         self._store.append(thread.key, events, source=f"early:{note.key}" if early else note.key)
 
 

@@ -23,7 +23,7 @@ from order_taker.core.rules import decide
 from order_taker.core.showing import show
 from order_taker.core.thread import Thread
 from order_taker.core.values import Key, Stage
-from order_taker.core.waiting import has_room, in_board_order, in_queue
+from order_taker.core.waiting import Pool, has_room, in_board_order, in_queue, pool_of
 from order_taker.github.errors import Outage
 from order_taker.host import locks, runs
 from order_taker.host.rundir import RunDir, latest_step
@@ -98,7 +98,7 @@ class Router:
         self._find_work()
         self._next = math.inf
         starts: dict[Key, a.StartRun] = {}
-        running: Counter[Stage] = Counter()
+        running: Counter[Pool] = Counter()
         for key in list(self._tended):
             running += self._agents(key)
             if start := self._safely(key):
@@ -106,14 +106,14 @@ class Router:
         self._share_out(starts, running)
         return max(0, self._next - self._context.now())
 
-    def _share_out(self, starts: dict[Key, a.StartRun], running: Counter[Stage]) -> None:
+    def _share_out(self, starts: dict[Key, a.StartRun], running: Counter[Pool]) -> None:
         """The oldest first, passing over those whose own pool is full, so that no pool starves another."""
         since = in_board_order({key: start.since for key, start in starts.items()}, self._context.ready)
         waiting = sorted((since[key], key, start.stage) for key, start in starts.items())
         self._queue = []
         while waiting:
             _, key, stage = heapq.heappop(waiting)
-            if not has_room(running, stage, self._watched[key.repo], self._context.config.file.max_concurrent_runs):
+            if not has_room(running, self._pool(key, stage), self._context.config.file.max_concurrent_runs):
                 self._queue.append(key)
                 self._keep_waiting(key)
                 continue
@@ -122,8 +122,12 @@ class Router:
                 heapq.heappush(waiting, (start.since, key, start.stage))
             running += self._agents(key) - before
 
-    def _agents(self, key: Key) -> Counter[Stage]:
-        return Counter(run.stage for run in self._store.thread(key).runs if run.agent)
+    def _agents(self, key: Key) -> Counter[Pool]:
+        return Counter(self._pool(key, run.stage) for run in self._store.thread(key).runs if run.agent)
+
+    def _pool(self, key: Key, stage: Stage) -> Pool:
+        settings = self._watched.get(key.repo)
+        return pool_of(stage, settings, self._context.config.file) if settings else Pool(stage)
 
     def _keep_waiting(self, key: Key) -> None:
         self._tended[key].rest()

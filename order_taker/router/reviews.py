@@ -14,11 +14,14 @@ from order_taker.host.site import Site
 
 
 def open_review(context: Context, site: Site, action: a.OpenReview) -> e.ReviewOpened:
-    pull = context.github(site.key.repo).pull(action.pull).pull() if action.pull else None
+    found = context.github(site.key.repo).pull(action.pull) if action.pull else None
+    pull = found.pull() if found else None
     with site.clone() as clone:
         git = clone.git
-        if pull:
+        if found and pull:
             base, head = clone.span(pull)
+            # Once it is merged the base branch holds all of it, but GitHub remembers where that branch stood.
+            base = git("merge-base", found.base.sha, head) if base == head else base
         else:
             assert action.candidate
             base, head = action.candidate.base, action.candidate.head
@@ -46,9 +49,11 @@ def reviewer_prompt(context: Context, site: Site, thread: Thread, run: Run) -> s
         standards |= instructions(clone.git, site.settings, project, {"review", None})
     with (site.reading_room / reading_room.DIFF).open(encoding="utf-8") as file:
         diff = file.read(MAX_DIFF + 1)
+    entries = context.store.entries(thread.key)
+    reviewers = {entry.event.run for entry in entries if isinstance(entry.event, e.ReviewerStarted)}
     brief = Brief(
         repo=site.origin.name,
-        history=context.transcript(thread, [])[0],
+        history=[one for one in context.transcript(thread, [])[0] if one.id not in reviewers],
         standards=standards,
         diff=diff[:MAX_DIFF],
         whole_diff=reading_room.DIFF if len(diff) > MAX_DIFF else "",

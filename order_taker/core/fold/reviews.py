@@ -1,7 +1,8 @@
 """The review that is under way, and its reviewers."""
 
 from order_taker.core import events as e
-from order_taker.core.fold.runs import pay
+from order_taker.core.fold.runs import from_host, pay
+from order_taker.core.objections import listed
 from order_taker.core.thread import Review, Run, Thread
 
 
@@ -26,6 +27,10 @@ def apply(thread: Thread, event: e.Event, at: float) -> None:
                     review.verdicts[run.facet] = event.verdict
         case e.ReviewConcluded():
             thread.review, thread.reviewed = None, event
+            # People answer a posted review, so the session is given it along with whatever they say next.
+            thread.unheard = [one for one in thread.unheard if (one.kind, one.title) != ("host", "reviewed")]
+            if event.review.pull and event.objections:
+                thread.unheard.append(from_host(thread, "reviewed", listed(event.objections)))
         case e.RunStarted() if review and not review.opened.pull:
             _drop(thread)
         case e.StepFailed(step="review"):
