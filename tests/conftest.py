@@ -4,6 +4,8 @@ import pytest
 import structlog
 from hypothesis import HealthCheck, settings
 
+from order_taker.host import runs
+from tests.support import forking
 from tests.support.world import World
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
@@ -18,6 +20,11 @@ def _no_real_home(tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("XDG_", "GH_", "GITHUB_", "CLAUDE", "ANTHROPIC_", "CODEX_", "OPENAI_")):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def _forked_supervisors(monkeypatch):
+    monkeypatch.setattr(runs, "start_supervisor", forking.start_supervisor)
 
 
 @pytest.fixture

@@ -26,19 +26,23 @@ def launch(run: RunDir, request: Request, stdin: bytes, env: Mapping[str, str], 
     alive = locks.acquire(run.alive, wait=True)
     assert alive is not None
     try:
-        with run.stderr.open("ab") as stderr:
-            supervisor = subprocess.Popen(
-                [sys.executable, "-P", "-m", "order_taker.host.supervisor", str(run.path)],
-                cwd=run.path,
-                env=env,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=stderr,
-                pass_fds=[alive] if thread_lock is None else [alive, thread_lock],
-                start_new_session=True,
-            )
+        start_supervisor(run, env, [alive] if thread_lock is None else [alive, thread_lock])
     finally:
         os.close(alive)
+
+
+def start_supervisor(run: RunDir, env: Mapping[str, str], held: list[int]) -> None:
+    with run.stderr.open("ab") as stderr:
+        supervisor = subprocess.Popen(
+            [sys.executable, "-P", "-m", "order_taker.host.supervisor", str(run.path)],
+            cwd=run.path,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=stderr,
+            pass_fds=held,
+            start_new_session=True,
+        )
     threading.Thread(target=supervisor.wait, daemon=True).start()
 
 
