@@ -58,6 +58,7 @@ def test_a_dry_run_writes_nothing_and_a_later_daemon_leaves_it_until_publish(w):
     [call] = w.agent.calls()
     held = receipt(w)
     assert held["reached"] == "held"
+    assert "Kept a comment on #1 off GitHub" in command(w, "log", "widgets#1").stdout
 
     w.stop()
     done = command(w, "publish", "widgets#1")

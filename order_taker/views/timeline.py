@@ -3,9 +3,11 @@
 from msgspec import Struct
 
 from order_taker.core import events as e
+from order_taker.core.fold import apply
 from order_taker.core.messages import duration, how_it_ended
 from order_taker.core.objections import listed
-from order_taker.core.values import AnyWrite, Comment, Message, NewIssue, PullRequest
+from order_taker.core.thread import Thread
+from order_taker.core.values import AnyWrite, Comment, Key, Message, NewIssue, PullRequest
 from order_taker.views.status import timestamp
 
 SAID = {
@@ -33,11 +35,14 @@ def timeline(entries: list[e.Entry]) -> list[Moment]:
         event = entries[position - 1].event
         return event.write if isinstance(event, e.WriteQueued) else None
 
-    moments = []
+    moments, thread = [], Thread(Key(0, 0))
     for entry in entries:
         event = entry.event
         tag = str(event.__struct_config__.tag)
         summary, text = _describe(event, write(event.write) if isinstance(event, e.WriteOutcome) else None)
+        apply(thread, event, entry.at)
+        if thread.muted and isinstance(event, e.WriteQueued):
+            summary = f"Kept {_what(event.write)} off GitHub, as this is a dry run"
         moments.append(Moment(timestamp(entry.at), tag, summary or tag.replace("_", " ").capitalize(), text, event))
     return moments
 
@@ -95,7 +100,7 @@ def _describe(event: e.Event, write: AnyWrite | None) -> tuple[str, str]:
         case e.PublishRequested():
             return f"{event.by} released {event.head[:7]}", ""
         case e.Taken():
-            return f"{event.by} took it from the terminal" + ("" if event.publish else ", as a dry run"), ""
+            return f"{event.by} took it" + ("" if event.publish else ", as a dry run"), ""
         case e.CommandStarted():
             return f"Started {event.stage} ({event.run})", event.command
         case e.CommandEnded() if event.status == "succeeded":
