@@ -148,7 +148,8 @@ def step_failed(failure: e.StepFailed) -> str:
         "publish": "⚠️ I could not publish the work. It is kept in the workspace.",
         "cleanup": "⚠️ I could not clean up, so the workspace was left as it is.",
     }
-    return paragraphs(opening[failure.step], block(failure.cause), "Your turn: mend that, then reply to try again.")
+    retry = "reply to try again" + ", or repeat `/review` if you asked for it" * (failure.step == "review")
+    return paragraphs(opening[failure.step], block(failure.cause), f"Your turn: mend that, then {retry}.")
 
 
 def rescued(refs: tuple[str, ...]) -> str:

@@ -29,12 +29,16 @@ def reviewer(thread: Thread, settings: Repo) -> Agent:
 def next_in_review(thread: Thread, settings: Repo, review: Review, outlook: Outlook) -> a.Action | None:
     """Each reviewer asks for an agent by itself and holds none while it waits, so a pool of one is only slower."""
     running = {run.facet for run in thread.reviewers}
-    needed = [*review.opened.facets, *([REFUTE] if _needs_refuting(review) else [])]
-    if pending := [facet for facet in needed if facet not in review.verdicts and facet not in running]:
+    if pending := [facet for facet in unjudged(review) if facet not in running]:
         agent = reviewer(thread, settings)
         started = e.ReviewerStarted(thread.run_id(outlook.now), agent, pending[0])
         return obstacle(thread, settings, agent, outlook) or a.StartRun(review.since, "review", [started])
     return None if running else a.Conclude(_concluded(review))
+
+
+def unjudged(review: Review) -> list[str]:
+    needed = [*review.opened.facets, *([REFUTE] if _needs_refuting(review) else [])]
+    return [facet for facet in needed if facet not in review.verdicts]
 
 
 def raised(review: Review) -> tuple[Objection, ...]:

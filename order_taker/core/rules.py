@@ -9,7 +9,7 @@ from order_taker.core.epics import next_in_epic
 from order_taker.core.gates import next_gate
 from order_taker.core.labels import reconcile_labels
 from order_taker.core.outlook import Outlook
-from order_taker.core.reviewing import facets, next_in_review
+from order_taker.core.reviewing import facets, next_in_review, unjudged
 from order_taker.core.scouting import scout
 from order_taker.core.showing import asides
 from order_taker.core.speech import release_draft
@@ -38,8 +38,9 @@ def decide(thread: Thread, settings: Repo, outlook: Outlook) -> list[a.Action]:
 
 def next_step(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action | None:
     """The order of a thread's life: finish what runs, end if told to, listen to people, and only then publish."""
-    if thread.review and (thread.reviewers or not (thread.run or thread.inbox or thread.halted)):
-        return next_in_review(thread, settings, thread.review, outlook)
+    review, interrupted = thread.review, thread.run or thread.inbox or thread.halted
+    if review and (thread.reviewers or not (interrupted and unjudged(review))):
+        return next_in_review(thread, settings, review, outlook)
     if thread.runs:
         return None
     if thread.halted:
