@@ -35,7 +35,8 @@ def new_issue(w, body="Please add a greeting.", by="alice"):
 def test_a_teams_whole_flow(make_world):
     w = make_world(files={"CONTRIBUTING.md": "Greetings are never shouted."})
     w.configure(start_on=["assigned"], labels=LABELS, review="single", verify="true")
-    w.configure(stages={"review": {"agent": "codex", "model": "sharp-eyes"}})
+    codex = {"agent": "codex", "model": "sharp-eyes"}
+    w.configure(stages={"plan": {"model": "far-sight", "args": ["--max-turns=9"]}, "work": codex, "review": codex})
     w.start()
     issue = w.open()
     assert (w.agent.calls(), labels(issue), w.repo.labels) == ([], set(), {})
@@ -71,8 +72,10 @@ def test_a_teams_whole_flow(make_world):
 
     w.agent.on("It shouts.", stage="writing", shell=commit("greeting.txt", "hello"), times=1)
     w.agent.on(REVIEWING, verdict={"objections": [objection("low", "No full stop.", "greeting.txt", 1)]}, times=1)
+    w.say(issue, "Keep it short.")
     w.release()
     [pull] = w.github.pulls_for(issue)
+    assert all(given in w.agent.calls()[-2].prompt for given in ("Keep it short.", "It shouts."))
     assert "It shouts." in reviewers(w)[1].prompt
     assert "Too loud." not in reviewers(w)[1].prompt, "a reviewer's reply is not the author's"
     assert "No full stop." in pull.body
@@ -96,7 +99,10 @@ def test_a_teams_whole_flow(make_world):
     assert w.thread(issue).phase == "archived"
     assert (labels(issue), labels(pull)) == ({APPROVED}, set())
     assert not list(w.paths.state.glob("review/*"))
-    assert {call.tool for call in w.agent.calls() if REVIEWING not in call.prompt} == {"claude"}
+    own = [call for call in w.agent.calls() if REVIEWING not in call.prompt]
+    assert {call.tool for call in own} == {"claude"}
+    staged = [{"far-sight", "--max-turns=9", "sharp-eyes"} & set(call.argv) for call in own]
+    assert staged == [{"far-sight", "--max-turns=9"}] * 2 + [set()] * 3
     assert len({call.session_id for call in w.agent.calls()}) == 1 + len(reviewers(w)) == 4
     assert len(w.github.seen("POST /repos/acme/widgets/labels")) == 1
 
@@ -252,6 +258,16 @@ def test_on_a_shared_account_a_phrase_adds_the_label_and_only_a_persons_labellin
     w.github.label(issue, APPROVED)
     listen(w)
     assert [event.how for event in w.events(issue, e.WorkApproved)] == ["an approval phrase", "the approved label"]
+
+
+def test_a_label_that_github_refuses_is_given_up_and_holds_nothing_back(w):
+    w.configure(labels=LABELS)
+    w.github.fail("POST */labels", 403)
+    issue = w.open()
+    w.open(by="mallory")
+
+    assert len(w.answers(issue)) == 1
+    assert command(w, "status").stdout.count("403") == 1
 
 
 def test_an_idle_hour_with_labels_on_spends_no_quota(w):

@@ -36,7 +36,8 @@ def _wanted(thread: Thread, settings: Repo) -> set[tuple[int, str]]:
 def notice_labels(thread: Thread, subject: Subject, settings: Repo) -> list[e.Event]:
     """A hand edit of the waiting label steers nothing, and is put right."""
     name = settings.labels.waiting
-    if not (name and thread.live) or any(isinstance(item.write, Label) for item in thread.outbox):
+    # Where GitHub refuses labels, the gap is not of anyone's making, and every poll would try to close it.
+    if not (name and thread.live) or any(isinstance(item.write, Label) for item in thread.outbox + thread.abandoned):
         return []
     is_on = name.casefold() in subject.labels
     # A list that is older than our own last write says nothing about it.
