@@ -5,12 +5,15 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 
 import psutil
 import pytest
+import requests
 
 from order_taker.demo import story
 from order_taker.demo.agent import ScriptedAgent
+from tests.support.terminal import Terminal
 from tests.support.world import wait_for
 
 
@@ -159,3 +162,23 @@ def test_a_missing_agent_is_named(machine):
 
     assert demo.returncode == 1
     assert "claude is not on PATH" in errors
+
+
+def test_the_console_shows_the_live_world_until_ctrl_c(machine):
+    demo = machine.start("--console")
+    link = next(line for line in demo.stdout if line.startswith("http://127.0.0.1:")).strip()
+    with requests.Session() as browser:
+        browser.trust_env = False
+        wait_for(lambda: time.sleep(0.2) or story.TITLE in browser.get(link).text)
+    os.killpg(demo.pid, signal.SIGINT)
+
+    assert (machine.finish(demo)[1], demo.returncode) == ("", 130)
+
+
+def test_the_dashboard_shows_the_live_world_until_q(machine):
+    with Terminal(machine.env, "demo", "--dashboard") as terminal:
+        terminal.expect("· claude")
+        terminal.type("q")
+        assert terminal.wait() == 0
+
+    assert machine.files() == machine.before and not list(machine.tmp.iterdir())

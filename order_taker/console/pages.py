@@ -2,10 +2,12 @@
 
 import secrets
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markdown_it import MarkdownIt
 from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
@@ -16,6 +18,13 @@ from order_taker.views.overview import Overview
 from order_taker.views.secrets import Scrubber
 
 MAX_NOTICES = 50
+# Agents answer in Markdown. Only what shapes text is obeyed: HTML, links and images are shown as they were written.
+MARKDOWN = MarkdownIt("zero", {"breaks": True}).enable(["backticks", "emphasis", "fence", "heading", "list", "newline"])
+
+
+@lru_cache(100)
+def _markdown(text: str) -> Markup:
+    return Markup(MARKDOWN.render(text))
 
 
 class Notice(NamedTuple):
@@ -46,7 +55,8 @@ class Pages:
             "iso": lambda at: datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds"),
             "link": lambda url: url if url.startswith(("https://", "http://")) else "",
             "tilde": lambda text: text.replace(f"{home}/", "~/") if home else text,
-            # Redacted first, or the cut could halve a secret.
+            "markdown": lambda text: _markdown(self.scrub(text)),
+            # For text that is to be cut, since the cut could halve a secret.
             "scrub": self.scrub,
         }
         self._form_key = access.form_key

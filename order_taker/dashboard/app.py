@@ -142,7 +142,7 @@ class Dashboard(App[None]):
                 drawn += lines.entry(entry, entry is self._selected, self._threads.room, now, self._scrub)
             if more := group.total - len(group.threads):
                 drawn.append(Text(f" and {more:,} more", lines.MUTED))
-            drawn += [Text()] * bool(entries and self.size.height > 30)
+            drawn += [Text()] * (2 * (len(self._entries) + len(groups)) <= self._threads.size.height)
         self._threads.show(drawn)
         if self._selected and (not before or before.id != self._selected.id):
             self._reveal()

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
 
 from rich.console import Console
 from rich.text import Text
@@ -10,7 +11,7 @@ from order_taker.core.messages import dollars
 from order_taker.dashboard.entries import Entry
 from order_taker.views.daemon_log import Record
 from order_taker.views.overview import Group, Pulse, age
-from order_taker.views.run_tail import Tail
+from order_taker.views.run_tail import Shown, Tail
 from order_taker.views.secrets import Scrub
 from order_taker.views.text import one_line
 
@@ -23,7 +24,7 @@ STEPS = {"says": ("● ", ""), "does": ("› ", BLUE), "gets": ("  ", MUTED), "f
 KEYS = [
     ("↑↓", "select"),
     ("tab", "runs"),
-    ("pgup/dn", "scroll"),
+    ("pgup", "scroll"),
     ("enter", "resume"),
     ("s", "stop"),
     ("o", "open"),
@@ -36,11 +37,11 @@ KEYS = [
 def header(pulse: Pulse, now: float) -> Text:
     facts = ["paused"] if pulse.paused and not pulse.alive else []
     if pulse.next_poll:
-        facts.append(f"poll in {age(pulse.next_poll - now)}" if pulse.next_poll - now >= 1 else "polling")
+        facts.append(f"next poll in {age(pulse.next_poll - now)}" if pulse.next_poll - now >= 1 else "next poll now")
     if pulse.quota is not None:
-        facts.append(f"quota {pulse.quota:,}")
+        facts.append(f"{pulse.quota:,} quota left")
     facts.append(f"{dollars(pulse.spent_today)} today")
-    return Text.assemble(("order_taker  ", "bold"), STATES[pulse.state], *((f"  ·  {fact}", MUTED) for fact in facts))
+    return Text.assemble(("order_taker  ", "bold"), STATES[pulse.state], *((f" · {fact}", MUTED) for fact in facts))
 
 
 def keys(width: int) -> Text:
@@ -87,13 +88,19 @@ def output(tail: Tail, whole: str, width: int, console: Console) -> list[Text]:
     """`whole` is the command that shows what is left out."""
     lines = note(f"Earlier output is left out. `{whole}` has it all.", width, console) if tail.cut else []
     for step in tail.steps:
-        mark, colour = STEPS[step.kind]
         lines += [Text()] * bool(lines and step.kind in ("says", "fails"))
-        for index, line in enumerate(Text(step.text, colour).wrap(console, width - 2, tab_size=4)):
-            lines.append(Text.assemble(("  " if index else mark, colour), line))
+        lines += _wrapped(step, width, console)
     if tail.ending:
         return [*lines, Text(), Text(tail.ending.capitalize(), f"bold {GREEN if tail.succeeded else RED}")]
     return lines or note("Nothing printed yet.", width, console)
+
+
+@lru_cache(1000)
+def _wrapped(step: Shown, width: int, console: Console) -> list[Text]:
+    """Kept, since a live run's steps are drawn again whenever it adds one."""
+    mark, colour = STEPS[step.kind]
+    wrapped = Text(step.text, colour).wrap(console, width - 2, tab_size=4)
+    return [Text.assemble(("  " if index else mark, colour), line) for index, line in enumerate(wrapped)]
 
 
 def note(text: str, width: int, console: Console) -> list[Text]:

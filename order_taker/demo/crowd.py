@@ -69,6 +69,14 @@ DOLLARS = _change(
     "`dollars(3334)` now gives `$33.34`.",
     {"money.py": 'def dollars(cents):\n    return f"${cents // 100:,}.{cents % 100:02}"\n'},
 )
+LOSS = """import sys
+
+sys.path.append(".")
+from tab import split
+
+shares = split(10000, int(sys.argv[1]))
+print(f"{len(shares)} people pay ${shares[0] / 100:.2f} each: {10000 - sum(shares)}c is lost")
+"""
 SURVEY = Job(
     "Which party sizes lose the most?",
     "Try a $100 bill on every size of table, and tell me the worst.",
@@ -80,7 +88,7 @@ SURVEY = Job(
             step
             for people in range(2, 301)
             for step in (
-                f"python3 -c 'import tab; print(10000 - sum(tab.split(10000, {people})), \"cents lost\")'",
+                f"python3 ~/loss.py {people}",
                 *[f"# That is every table up to {people}. On to the next five."] * (people % 5 == 0),
             )
         ),
@@ -128,6 +136,7 @@ def _rehearse(agent: ScriptedAgent, home: Path) -> None:
     agent.on(reply=CANNOT_READ)
     agent.on(story.TITLE, times=1, shell="# I will look at the arithmetic.\ncat tab.py", reply=story.PLAN)
     fix = _change("Hand out the spare cents", "", "I will give out the remainder.", story.DONE, story.FIXED)
+    (home / "loss.py").write_text(LOSS)
     (home / "drafts").mkdir()
     for job in (fix, README, TIP, DOLLARS, SURVEY):
         for name, text in job.files.items():

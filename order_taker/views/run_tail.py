@@ -27,8 +27,6 @@ COLOURS = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
 
 
 class Shown(NamedTuple):
-    # Unique in the run, and the same at every reading.
-    id: str
     # One of LIMITS: `prints` is a line from a shell command, and the others are an agent's steps.
     kind: str
     text: str
@@ -63,13 +61,14 @@ def read_tail(run: RunDir, scrub: Scrub) -> Tail | None:
         request, result = run.read_request(), run.read_result()
     except (OSError, msgspec.DecodeError):
         return None
-    offset, lines = _last_lines(run.stdout, whole_only=bool(request.agent) and not result)
-    steps = _steps(request.agent, offset, lines, scrub) if request.agent else _printed(offset, lines, scrub)
-    cut = offset > 0 or len(steps) > (most := MAX_STEPS if request.agent else MAX_PLAIN_LINES)
+    skipped, lines = _last_lines(run.stdout, whole_only=bool(request.agent) and not result)
+    steps = _steps(request.agent, lines, scrub) if request.agent else _printed(lines, scrub)
+    most = MAX_STEPS if request.agent else MAX_PLAIN_LINES
+    cut = skipped or len(steps) > most
     steps, succeeded = steps[-most:], bool(result and result.status == "succeeded")
     # A test runner may print everything there, while an agent's is noise unless it failed.
     if (not request.agent or (result and not succeeded)) and (errors := _plain(tail(run.stderr), scrub).strip("\n")):
-        steps.append(Shown("errors", "fails" if request.agent else "prints", errors))
+        steps.append(Shown("fails" if request.agent else "prints", errors))
     ending = f"{result.status.replace('_', ' ')} after {duration(result.duration_seconds)}" if result else ""
     return Tail(run.path.name, request.stage, request.agent, steps, cut, ending, succeeded)
 
@@ -80,8 +79,8 @@ def _size(path: Path) -> int:
     return 0
 
 
-def _last_lines(path: Path, whole_only: bool) -> tuple[int, list[bytes]]:
-    """Where they begin in the file, and the lines without their ends."""
+def _last_lines(path: Path, whole_only: bool) -> tuple[bool, list[bytes]]:
+    """Whether any are left out, and the lines without their ends."""
     start, content = max(0, _size(path) - WINDOW_BYTES), b""
     with suppress(OSError), path.open("rb") as file:
         file.seek(start)
@@ -90,27 +89,24 @@ def _last_lines(path: Path, whole_only: bool) -> tuple[int, list[bytes]]:
     if whole_only or not lines[-1]:
         lines.pop()
     dropped = max(start > 0, len(lines) - 2 * MAX_PLAIN_LINES)
-    return start + sum(len(line) + 1 for line in lines[:dropped]), lines[dropped:]
+    return dropped > 0, lines[dropped:]
 
 
-def _steps(agent: Agent, offset: int, lines: list[bytes], scrub: Scrub) -> list[Shown]:
-    stream, found = CLIS[agent].stream(), list[Shown]()
-    for line in lines:
-        steps = enumerate(stream.feed(line))
-        found += [Shown(f"{offset}-{index}", step.kind, step.text) for index, step in steps if step.text.strip()]
-        offset += len(line) + 1
+def _steps(agent: Agent, lines: list[bytes], scrub: Scrub) -> list[Shown]:
+    stream = CLIS[agent].stream()
+    found = [Shown(step.kind, step.text) for line in lines for step in stream.feed(line) if step.text.strip()]
     return [
         step._replace(text=_shorten(_plain(step.text[: LIMITS[step.kind][1] + MARGIN], scrub), step.kind))
         for step in found[-MAX_STEPS - 1 :]
     ]
 
 
-def _printed(offset: int, lines: list[bytes], scrub: Scrub) -> list[Shown]:
+def _printed(lines: list[bytes], scrub: Scrub) -> list[Shown]:
     # A progress bar rewrites its line, and only the last state is of use.
     text = b"\n".join(line.rstrip(b"\r").rpartition(b"\r")[2][:MARGIN] for line in lines).decode(errors="replace")
     # All together, since a private key takes many lines.
     scrubbed = _plain(text, scrub).split("\n") if lines else []
-    return [Shown(f"{offset}-{index}", "prints", _shorten(line, "prints")) for index, line in enumerate(scrubbed)]
+    return [Shown("prints", _shorten(line, "prints")) for line in scrubbed]
 
 
 def _shorten(text: str, kind: str) -> str:

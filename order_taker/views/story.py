@@ -13,15 +13,16 @@ from order_taker.views.timeline import Moment, is_routine, timeline
 
 # It is markup for GitHub, and the page has the same facts.
 SIGNATURE = re.compile(r"\s*<sub>[^<\n]{1,300}</sub>\Z")
+RUN_NAME = re.compile(r" \(\d{8}T\d{6}Z-\d+\)\Z")
 
 
 class Told(NamedTuple):
-    number: int
     at: str
     # "person", "daemon", or nothing for a step that is not speech.
     voice: str
     summary: str
-    text: str
+    text: str = ""
+    url: str = ""
 
 
 class Story(NamedTuple):
@@ -43,15 +44,18 @@ def story(desk: Desk, listed: Listed) -> Story:
     thread = listed.thread
     # No later than the thread, so that its buttons and the work shown beside them are about the same commit.
     entries = desk.store.entries(thread.key)[: thread.version]
-    told = [_told(number, moment) for number, moment in enumerate(timeline(entries)) if not is_routine(moment)]
+    told = [_told(moment) for moment in timeline(entries) if not is_routine(moment)]
     receipt = next(reversed(receipts(thread.key, listed.ref, entries)), None)
     return Story(told[::-1], receipt, gate_results(thread, receipt, entries) if receipt else [])
 
 
-def _told(number: int, moment: Moment) -> Told:
+def _told(moment: Moment) -> Told:
+    told = Told(moment.at or "", "", RUN_NAME.sub("", moment.summary), moment.text)
     match moment.event:
         case e.MessageAccepted():
-            return Told(number, moment.at or "", "person", moment.summary, moment.text)
+            return told._replace(voice="person")
         case e.WriteQueued(write=Comment() | PullRequest()):
-            return Told(number, moment.at or "", "daemon", moment.summary, SIGNATURE.sub("", moment.text))
-    return Told(number, moment.at or "", "", moment.summary, moment.text)
+            return told._replace(voice="daemon", text=SIGNATURE.sub("", moment.text))
+        case e.WriteDone(url=url):
+            return told._replace(text="", url=url)
+    return told

@@ -9,10 +9,8 @@ from pathlib import Path
 
 from PIL import Image
 
-from order_taker.core.values import Key
 from order_taker.dashboard.app import Dashboard
 from order_taker.demo.crowd import live_world
-from order_taker.views import run_tail
 from tests.support.browser import PHONE, chromium, chromium_path, serving
 from tests.support.world import wait_for
 
@@ -23,10 +21,10 @@ GAP = 36
 def wait_for_every_state(desk):
     [repo] = desk.repos().values()
     wait_for(lambda: desk.store.turns([repo]) == {"yours": 3, "running": 1, "archived": 1}, 120)
-    wait_for(lambda: run_tail.runs_of(desk.paths, Key(repo, 4)))
+    wait_for(lambda: not any(thread.outbox for thread in desk.store.threads(repo)))
 
 
-async def dashboard_svg(desk, size=(110, 30)):
+async def dashboard_svg(desk, size=(100, 31)):
     app = Dashboard(desk)
     async with app.run_test(size=size) as pilot:
         await pilot.pause()
@@ -47,10 +45,10 @@ def terminal(browser, svg):
     return shot(page.locator("svg"), svg)
 
 
-def phone(browser, console, path, scheme, anchor=""):
-    page = browser.new_page(**PHONE, device_scale_factor=1.5, color_scheme=scheme)
+def phone(browser, console, path, scheme):
+    page = browser.new_page(**PHONE, device_scale_factor=1.25, color_scheme=scheme)
     page.goto(console.links[0])
-    page.goto(console.origin + path + anchor)
+    page.goto(console.origin + path)
     return shot(page, page.inner_text("body"))
 
 
@@ -66,7 +64,7 @@ def side_by_side(screens):
     width, height = screens[0].size
     row = Image.new("RGB", ((width + GAP) * len(screens) + GAP, height + 2 * GAP), "#5b6578")
     for index, screen in enumerate(screens):
-        row.paste(screen, (GAP + index * (width + GAP), GAP))
+        row.paste(screen, (GAP + index * (width + GAP), GAP), screen.convert("RGBA"))
     return row
 
 
@@ -78,7 +76,8 @@ def main():
         svg = asyncio.run(dashboard_svg(desk))
         with chromium() as browser:
             save(side_by_side([terminal(browser, svg)]), "dashboard.png")
-            screens = [("/", "light"), ("/threads/demo/tab/3", "dark"), ("/threads/demo/tab/3/publish", "light")]
+            held = "/threads/demo/tab/3"
+            screens = [("/", "light"), (held, "dark"), (f"{held}#gates", "dark"), (f"{held}/publish", "light")]
             save(side_by_side([phone(browser, console, *screen) for screen in screens]), "console.png")
 
 

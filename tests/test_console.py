@@ -1,0 +1,221 @@
+"""The console over HTTP: who is let in, and what each page and action does."""
+
+import re
+import signal
+import socket
+import stat
+import subprocess
+import sys
+
+import pytest
+import requests
+
+from order_taker.console.access import Access
+from order_taker.console.server import Console
+from order_taker.core import events as e
+from order_taker.core.values import Key
+from order_taker.errors import Problem
+from order_taker.poller.taking import answer_requests
+from order_taker.views.desk import Desk
+from tests.support.browser import serving
+from tests.support.gates import nothing_published, secret, work, writes
+from tests.support.world import GO, commit, wait_for
+
+THREAD = "/threads/acme/widgets/1"
+
+
+class Visitor(requests.Session):
+    def __init__(self, link):
+        super().__init__()
+        self.trust_env, self.link, self.origin = False, link, link.partition("/?")[0]
+
+    def sign_in(self):
+        self.key = re.search(r'name="key" value="(\w+)"', self.get(self.link).text)[1]
+        return self
+
+    def page(self, path, **options):
+        return self.get(self.origin + path, **options)
+
+    def act(self, path, headers=None, **form):
+        return self.post(
+            self.origin + path, {"key": self.key} | form, headers={"Origin": self.origin} | (headers or {})
+        )
+
+
+@pytest.fixture
+def visitor(w):
+    w.configure(console={"public_host": "desk.example.test"})
+    desk = Desk(w.paths, w.env)
+    with serving(desk) as console, Visitor(console.links[0]) as made:
+        yield made.sign_in()
+    desk.store.close()
+
+
+def test_the_console_needs_its_token_its_own_host_and_its_own_page(w, visitor):
+    w.open(title="A private title")
+    token = w.paths.console_token.read_text().strip()
+    assert stat.S_IMODE(w.paths.console_token.stat().st_mode) == 0o600
+    assert visitor.link.startswith("http://127.0.0.1:") and visitor.link.endswith(f"/?token={token}")
+
+    stranger = Visitor(visitor.link)
+    stranger.key = visitor.key
+    for path in ("/", "/usage", "/take", THREAD, f"{THREAD}/publish", "/nowhere", "/?token=", "/?token=é"):
+        refused = stranger.page(path)
+        assert (refused.status_code, "private" in refused.text, visitor.key in refused.text) == (401, False, False)
+    assert stranger.act("/pause").status_code == stranger.act(f"/pause?token={token}").status_code == 401
+
+    welcome = stranger.page(f"{THREAD}?token={token}", allow_redirects=False)
+    assert welcome.headers["Location"] == THREAD
+    cookie = welcome.headers["Set-Cookie"]
+    assert "HttpOnly" in cookie and "SameSite" in cookie and token not in cookie
+    assert stranger.page(f"//other.test/?token={token}", allow_redirects=False).headers["Location"] == "/other.test/"
+
+    # A Host header is only a word: each of these requests goes to the console.
+    signed_in = {"Cookie": cookie.partition(";")[0]}
+    for host, status in {"other.test": 400, "127.0.0.1.other.test": 400, "": 400, "localhost:9": 200}.items():
+        assert visitor.page("/", headers=signed_in | {"Host": host}).status_code == status
+    for origin in ("http://other.test", "null", "http://127.0.0.1:9", None):
+        assert visitor.act("/pause", {"Origin": origin}).status_code == 403
+    assert visitor.page("/", headers={"Origin": "http://other.test"}).status_code == 403
+    assert visitor.act("/pause", key="").status_code == visitor.act("/pause", key="é").status_code == 403
+    assert visitor.page("/pause").status_code == 405
+    assert visitor.act(f"{THREAD}/say", text="x" * 1_000_000).status_code == 413
+    assert not w.store.machine().paused
+
+    # Through a proxy, which may or may not pass the name on.
+    public = signed_in | {"Origin": "https://desk.example.test"}
+    assert visitor.act("/pause", public).ok and w.store.machine().paused
+    assert visitor.act("/unpause", public | {"Host": "desk.example.test"}).history and not w.store.machine().paused
+    proxied = stranger.page(f"/?token={token}", headers={"X-Forwarded-Proto": "https"}, allow_redirects=False)
+    assert "Secure" in proxied.headers["Set-Cookie"]
+
+    for response in (refused, visitor.page("/"), visitor.page("/nowhere"), visitor.page("/static/console.js")):
+        policy = response.headers["Content-Security-Policy"]
+        assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy and "unsafe" not in policy
+
+
+def test_no_credential_reaches_the_browser_and_the_console_asks_github_nothing(w, visitor):
+    (w.clone / ".env").write_text("PASSWORD=correct-horse-battery\n")
+    w.configure(copy_files=[".env"], publish="manual")
+    secrets = [w.github.token, secret(), "correct-horse-battery", w.paths.console_token.read_text().strip()]
+    told = " ".join(secrets)
+    w.agent.on(stage="writing", shell=f"echo {told} && {commit(text=told)}", reply=f"I found {told}")
+    w.open(f"{GO} with {told}", title=f"About {told}")
+    w.github.requests.clear()
+
+    pages = [visitor.page(path).text for path in ("/", THREAD, f"{THREAD}/cleanup", "/usage", "/take")]
+    visitor.act("/take", ref="widgets#7")
+    visitor.act(f"{THREAD}/say", text="Carry on.")
+
+    assert "greeting.txt" in pages[1] and "blocked" in pages[1] and "I found [redacted]" in pages[1]
+    assert not [one for one in secrets for page in pages if one in page]
+    assert not w.github.requests
+
+
+def test_an_issue_is_taken_as_a_dry_run_then_stopped_and_cleaned_up(w, visitor):
+    issue = w.github.open_issue(w.repo, "From long ago", "Please add a greeting.", by="alice")
+    w.skip(60)
+    page = visitor.act("/take", ref="gadgets#1").text
+    assert "is not a watched repo" in page and "gadgets#1" in page
+    assert "waiting for the daemon" in visitor.act("/take", ref="widgets#1").text
+    visitor.act("/take", ref="widgets#99", publish="yes")
+    assert [take.taken.publish for take in w.store.machine().takes.values()] == [False, True]
+
+    w.agent.on(stage="writing", shell=commit(), times=1)
+    answer_requests(w.context)
+    w.work()
+    page = visitor.page("/take").text
+    assert f'href="{THREAD}"' in page and "Could not read acme/widgets#99" in page
+    page = visitor.page(THREAD).text
+    assert "dry run" in page and "Publish…" in page
+    assert nothing_published(w) and not writes(w)
+
+    # What was typed comes back with its refusal.
+    page = visitor.act(f"{THREAD}/say", text="/review <b>").text
+    assert "no pull request here" in page and "/review &lt;b&gt;</textarea>" in page
+
+    w.agent.on(hold="tool")
+    visitor.act(f"{THREAD}/say", text="One\r\nmore thing")
+    w.work()
+    assert "One\nmore thing" in w.held()[0].prompt and "make test" in visitor.page(THREAD).text
+    assert "Stopping" in visitor.act(f"{THREAD}/stop").text
+    w.until(lambda: not w.thread(issue).runs)
+    assert w.events(issue, e.RunEnded)[-1].status == "stopped"
+
+    assert "rescue ref" in visitor.page(f"{THREAD}/cleanup").text and w.thread(issue).live
+    visitor.act(f"{THREAD}/cleanup")
+    w.work()
+    assert w.thread(issue).phase == "archived"
+    assert "already archived" in visitor.act(f"{THREAD}/cleanup").text
+
+
+def test_the_list_puts_your_turn_first_and_pages_and_usage_is_charted(w, visitor):
+    assert "No threads yet" in visitor.page("/").text and "No agent has run" in visitor.page("/usage").text
+    issue = w.open(title="Needle")
+    history = w.events(issue)
+    with w.store.transaction():
+        for number in range(100, 160):
+            w.store.append(Key(w.repo.id, number), history)
+        w.store.append(Key(w.repo.id, 159), [e.RunStarted("later", "plan", "claude")])
+
+    def listed(path):
+        return list(map(int, re.findall(r'href="/threads/acme/widgets/(\d+)"', visitor.page(path).text)))
+
+    assert listed("/") == [*range(158, 128, -1), 159]
+    assert listed("/?turn=yours&skip=30") == [*range(128, 99, -1), 1]
+    assert (listed("/?q=%23105"), len(listed("/?q=nEEd")), listed("/?q=%25")) == ([105], 31, [])
+    assert listed(f"/?turn=yours&skip={'9' * 30}")[0] == 158
+
+    page = visitor.page("/usage?days=7").text
+    assert re.findall(r"<title>[\d-]+: (.*?)</title>", page) == ["$0.37", "61"]
+    for path in ("/threads/acme/widgets/2", "/threads/acme/other/1", "/threads/acme/widgets/x"):
+        assert visitor.page(path).status_code == 404
+    assert "scripted answer" in visitor.page(f"{THREAD}?run=../..").text
+
+
+def test_a_huge_diff_is_cut_and_says_so(w, visitor):
+    w.configure(publish="manual")
+    work(w, "seq 100000 > numbers && git add -A && git commit -qm Count")
+
+    page = visitor.page(THREAD).text
+
+    assert "only the start of the diff" in page and "<span>3000</span>" in page and "<span>9000</span>" not in page
+
+
+def test_the_command_prints_a_link_keeps_its_token_and_names_what_is_wrong(w):
+    process = w.spawn("console", "--port", "0")
+    link = wait_for(lambda: re.search(r"http://\S+(?=\n)", process.log.read_text()))[0]
+    with Visitor(link) as visitor:
+        assert "No daemon" in visitor.sign_in().page("/").text
+    process.send_signal(signal.SIGINT)
+    assert process.wait(30) == 0 and process.log.read_text().count("token=") == 1
+
+    desk = Desk(w.paths, w.env)
+    w.paths.console_token.chmod(0o644)
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(Problem, match="--port"):
+        Console(desk, taken.getsockname()[1])
+    assert link.endswith(w.paths.console_token.read_text().strip())
+    assert stat.S_IMODE(w.paths.console_token.stat().st_mode) == 0o600
+    w.paths.console_token.write_text("\n")
+    with pytest.raises(Problem, match="Delete it"):
+        Console(desk, 0)
+    desk.store.close()
+
+
+def test_the_links_name_each_way_in():
+    def links(host, public):
+        return [link.removesuffix("/?token=t") for link in Access("t", host, public).links(host, 8788)]
+
+    assert links("::1", "") == ["http://[::1]:8788"]
+    assert links("127.0.0.1", "Desk.test") == ["http://127.0.0.1:8788", "https://desk.test"]
+    assert links("0.0.0.0", "desk.test") == ["http://127.0.0.1:8788", "http://desk.test:8788"]
+    with pytest.raises(Problem, match="no https://"):
+        links("127.0.0.1", "https://desk.test")
+
+
+def test_other_commands_import_neither_face():
+    code = "import sys, order_taker.cli as c; c.order_taker(['--help'], standalone_mode=False); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+
+    assert "order_taker.cli.commands.console" in loaded
+    assert not {"textual", "starlette", "uvicorn", "jinja2"} & set(loaded)
