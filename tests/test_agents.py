@@ -68,6 +68,11 @@ def test_what_does_not_fit_the_schema_is_no_verdict(wrong):
     assert read_verdict(wrong) is None
 
 
+def test_a_review_that_leaves_out_its_objections_is_no_approval():
+    assert read_verdict({"status": "done", "reply": "Fine."}, "review") is None
+    assert read_verdict({"status": "done", "reply": "Fine.", "objections": []}, "review")
+
+
 @each_agent
 @pytest.mark.parametrize(
     ("sample", "status"),

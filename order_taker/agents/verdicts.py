@@ -59,9 +59,10 @@ def review() -> Json:
     )
 
 
-def read_verdict(structured: object) -> Verdict | None:
+def read_verdict(structured: object, stage: Stage = "work") -> Verdict | None:
     """Neither program can be relied on to have held its answer to the schema."""
-    if not isinstance(structured, dict):
+    # A reviewer that leaves its objections out has not said that it has none.
+    if not isinstance(structured, dict) or (stage == "review" and "objections" not in structured):
         return None
     given = json.loads(whole(json.dumps(structured, ensure_ascii=False)))
     # One malformed outcome counts as a missing one, and holds nothing back.

@@ -28,7 +28,12 @@ def _step(doing: str) -> str:
 
 def status(thread: Thread, settings: Repo, outlook: Outlook, doing: str, place: int) -> str:
     if not thread.enrolled:
-        return "No thread has started here. Your turn: any comment starts one."
+        how = (
+            "any comment starts one"
+            if "opened" in settings.start_on
+            else "`start_on` in the config says what starts one"
+        )
+        return f"No thread has started here. Your turn: {how}."
     count = len(thread.queued)
     waiting = [f"{count} comment{'s' * (count != 1)}"] if count else []
     waiting += [f"number {place} in line"] if place else []

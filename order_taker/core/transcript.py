@@ -23,18 +23,20 @@ def transcript(
     earlier: list[Message] = []
     accepted: dict[str, Message] = {}
     told: dict[str, Message] = {}
+    turns: set[str] = set()
     for entry in entries:
         match entry.event:
             case e.HistoryRead(messages=messages):
                 earlier = list(messages)
             case e.MessageAccepted(message=message):
                 accepted[message.id] = message
-            case e.RunStarted(messages=given):
+            case e.RunStarted(run=run, messages=given):
+                turns.add(run)
                 told |= {key: accepted[key] for key in given if key in accepted}
-            case e.RunEnded(status="succeeded") as ended if (
-                text := ended.verdict.reply if ended.verdict else ended.text
-            ):
-                told[ended.run] = Message(ended.run, "reply", Place(0), text)
+            # A reviewer's run is no turn of the conversation.
+            case e.RunEnded(status="succeeded") as ended if ended.run in turns:
+                if text := ended.verdict.reply if ended.verdict else ended.text:
+                    told[ended.run] = Message(ended.run, "reply", Place(0), text)
     fresh = {message.id for message in new}
     # An imported thread has its opening text twice: as history, and as the Ruby tool queued it.
     reopened = any(message.kind == "issue" for message in [*told.values(), *new])

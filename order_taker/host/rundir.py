@@ -133,7 +133,7 @@ def judge(run: RunDir, stream: Stream, cut: RunStatus | None, exit_status: int |
         output_tokens=share.output_tokens,
         cost_usd=share.cost_usd,
         text=whole(stream.text),
-        verdict=read_verdict(stream.structured) if request.wants_verdict and stream.succeeded else None,
+        verdict=read_verdict(stream.structured, request.stage) if request.wants_verdict and stream.succeeded else None,
         error=error,
         prompt_heard=(stream.heard and status != "session_lost") or (status == "stopped" and bool(stream.session)),
         session_totals=stream.totals,

@@ -49,11 +49,9 @@ def reviewer_prompt(context: Context, site: Site, thread: Thread, run: Run) -> s
         standards |= instructions(clone.git, site.settings, project, {"review", None})
     with (site.reading_room / reading_room.DIFF).open(encoding="utf-8") as file:
         diff = file.read(MAX_DIFF + 1)
-    entries = context.store.entries(thread.key)
-    reviewers = {entry.event.run for entry in entries if isinstance(entry.event, e.ReviewerStarted)}
     brief = Brief(
         repo=site.origin.name,
-        history=[one for one in context.transcript(thread, [])[0] if one.id not in reviewers],
+        history=context.transcript(thread, [])[0],
         standards=standards,
         diff=diff[:MAX_DIFF],
         whole_diff=reading_room.DIFF if len(diff) > MAX_DIFF else "",
