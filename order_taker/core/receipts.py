@@ -58,7 +58,8 @@ def receipts(key: Key, ref: str, entries: Iterable[e.Entry]) -> list[Receipt]:
         own_run = thread.run
         apply(thread, event := entry.event, entry.at)
         match event:
-            case e.WorkApproved():
+            # Triage and a spec approve work on behalf of whoever released it.
+            case e.WorkApproved() | e.Released() if event.by != "order_taker":
                 asker = event.by
             case e.MessageAccepted() if not thread.gates or thread.gates.state == "published":
                 asker = event.message.author
@@ -103,10 +104,8 @@ def _advance(receipt: Receipt, thread: Thread, event: e.Event) -> None:
             reasons = list(event.blocks or event.holds)
             receipt.policy = PolicyResult("blocked" if event.blocks else "held" if reasons else "passed", reasons)
             receipt.reached = "blocked" if event.blocks else "candidate"
-        # One that was stopped, was lost or never started says nothing about the work.
-        case e.CommandEnded(stage="verify", status="stopped" | "died"):
-            pass
-        case e.CommandEnded(stage="verify", status="failed", exit_status=None):
+        # One that was stopped or never started says nothing about the work.
+        case e.CommandEnded(status="stopped") | e.CommandEnded(status="failed", exit_status=None):
             pass
         case e.CommandEnded(stage="verify"):
             passed, timed_out = event.status == "succeeded", event.status == "timed_out"
