@@ -123,9 +123,11 @@ class Origin:
 
     def reach(self, git: Git) -> tuple[Git, str]:
         """How to talk to the clone's origin: over HTTPS with our token if it is GitHub, else as it is configured."""
-        if not git.succeeds("remote", "get-url", "origin"):
-            raise GitError("The clone has no remote named origin. Add one with `git remote add origin URL`.")
-        if not self.hosts(git("remote", "get-url", "origin")):
+        try:
+            configured = git("remote", "get-url", "origin")
+        except GitError:
+            raise GitError("The clone has no remote named origin. Add one with `git remote add origin URL`.") from None
+        if not self.hosts(configured):
             return git, "origin"
         # Without the empty helper first, the user's own credential store would save the token.
         settings = ("credential.helper=", f"credential.{self.server}.helper={HELPER}")

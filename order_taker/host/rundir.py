@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
@@ -12,7 +13,10 @@ from order_taker.agents.verdicts import read_verdict
 from order_taker.config import Agent
 from order_taker.core.values import Key, RunStatus, Stage, Usage, Verdict
 from order_taker.host.files import tail
-from order_taker.paths import Paths
+
+# Each run's supervisor loads this module, and should not wait for platformdirs.
+if TYPE_CHECKING:
+    from order_taker.paths import Paths
 
 GLANCE_BYTES = 500_000
 
@@ -66,7 +70,7 @@ class RunDir:
         self.copies = path / "copies"
 
     @classmethod
-    def of(cls, paths: Paths, key: Key, run: str) -> "RunDir":
+    def of(cls, paths: "Paths", key: Key, run: str) -> "RunDir":
         return cls(paths.runs / key.slug / run)
 
     def read_request(self) -> Request:

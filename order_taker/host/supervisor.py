@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn
 
 import msgspec
 
@@ -100,12 +101,14 @@ def _watch(
             return "stalled"
 
 
-def main() -> None:
+def main() -> NoReturn:
     signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
         signal.signal(number, lambda received, _: signals.append(received))
     adopt_orphans()
     supervise(RunDir(Path(sys.argv[1])), AwakeClock(), lambda: bool(signals))
+    # The daemon is waiting for the locks, and an orderly exit would hold them for another 20 ms.
+    os._exit(0)
 
 
 if __name__ == "__main__":
