@@ -1,10 +1,10 @@
 """Looking after a pull request: red checks, and conflicts with the base."""
 
-import pytest
 
 from order_taker.core import events as e
 from order_taker.core import messages
 from tests.support.openapi import assert_conforms
+from tests.support.warm import warm_supervisors  # noqa: F401
 from tests.support.world import commit
 
 FIX, CONFLICT = "These checks failed", "these files conflict"
@@ -184,7 +184,7 @@ def test_trouble_with_checks_stops_nothing_else(w):
     assert not w.context.health.repos[w.repo.full_name].problem
 
 
-def test_finished_checks_are_looked_at_less_often(w):
+def test_finished_checks_are_looked_at_less_often_and_none_when_turned_off(w):
     _, pull = w.build()
     w.configure(poll_interval_seconds=5)
 
@@ -200,17 +200,20 @@ def test_finished_checks_are_looked_at_less_often(w):
     assert looks_in_a_minute(None) >= 4
     assert looks_in_a_minute("success") == 1
 
+    w.configure(fix_checks=False)
+    red(w, pull.head)
+    w.skip(1000)
+    w.github.requests.clear()
+    w.settle()
+    assert not runs(w)
+    assert not w.github.seen("GET */check-runs")
 
-@pytest.mark.parametrize("ours", [True, False])
-def test_checks_are_left_alone_when_turned_off_or_on_another_authors_pull_request(w, ours):
-    if ours:
-        w.configure(fix_checks=False)
-        _, pull = w.build()
-    else:
-        w.github.push(w.repo, "names", {"names.txt": "Ann"})
-        pull = w.github.open_pull(w.repo, "names", "Add names")
-        w.agent.on(stage="writing", shell=commit())
-        w.say(pull, w.config["go_word"])
+
+def test_checks_are_left_alone_on_another_authors_pull_request(w):
+    w.github.push(w.repo, "names", {"names.txt": "Ann"})
+    pull = w.github.open_pull(w.repo, "names", "Add names")
+    w.agent.on(stage="writing", shell=commit())
+    w.say(pull, w.config["go_word"])
     red(w, pull.head)
     w.settle()
 
@@ -243,6 +246,8 @@ def test_sync_merges_the_base_and_the_agent_resolves_only_a_conflict(w):
     assert resolution.token in w.replies(pull)[-1]
     assert w.repo.git.run("rev-parse", f"{pull.head}^@").split() == [before, w.repo.git.tip("main")]
     assert (w.root / "verified").read_text().count("ran") == verified + 2
+    assert w.git("show", f"{pull.head}:greeting.txt", cwd=w.repo.path) == "both"
+    assert len(w.replies(pull)) == 3
 
 
 def test_fix_conflicts_syncs_once_for_each_conflict_and_never_out_of_turn(w):

@@ -17,9 +17,11 @@ from order_taker.core import events as e
 from order_taker.demo.agent import ScriptedAgent
 from order_taker.host.sandbox.srt import Box
 from order_taker.host.site import Launch
+from tests.support.command import command
 from tests.support.managers import command_line
 from tests.support.model_stub import DUMMY_KEY, ModelStub, Shell, Structured, Text
 from tests.support.programs import INSTALLED, real_programs
+from tests.support.warm import warm_supervisors  # noqa: F401
 from tests.support.world import CLEANUP, GO, commit, wait_for
 
 MARKER = "made-up-marker"
@@ -195,6 +197,12 @@ def test_a_sandboxed_thread_repairs_merges_and_resumes(make_world, bystander):
     w.say(issue, "Carry on.")
     assert w.git("show", f"{BRANCH}:seen.txt", cwd=w.repo.path) == "Theirs"
 
+    w.github.push(w.repo, "main", {"greeting.txt": "other\n"})
+    w.agent.on(stage="writing", shell="echo both > greeting.txt")
+    w.say(issue, "/sync")
+    assert w.events(issue, e.Conflicted) == [e.Conflicted(("greeting.txt",))]
+    assert w.git("show", f"{BRANCH}:greeting.txt", cwd=w.repo.path) == "both"
+
     w.agent.on(stage="interactive", shell=f"test -e {w.home}/.gitconfig || touch confined")
     resumed = w.run("resume", "widgets#1")
     assert resumed.returncode == 0, resumed.stderr
@@ -245,21 +253,6 @@ def test_a_command_whose_sandbox_is_terminated_has_not_succeeded(make_world):
             process.kill()
 
     assert status == 128 + signal.SIGTERM
-
-
-def test_a_conflict_in_the_sandbox_goes_to_the_agent(make_world):
-    w = scripted(with_srt(make_world())).start()
-    issue, pull = w.build()
-    (w.clone / "greeting.txt").write_text("other\n")
-    w.git("add", "--all")
-    w.git("commit", "--quiet", "-m", "Greet otherwise")
-    w.git("push", "--quiet")
-    w.agent.on(stage="writing", shell="echo both > greeting.txt")
-
-    w.say(pull, "/sync")
-
-    assert w.events(issue, e.Conflicted) == [e.Conflicted(("greeting.txt",))]
-    assert w.git("show", f"{BRANCH}:greeting.txt", cwd=w.repo.path) == "both"
 
 
 def test_a_tree_that_holds_a_git_directory_never_reaches_the_clone(make_world):
@@ -325,7 +318,7 @@ def test_a_worktree_from_before_the_sandbox_is_refused_and_still_cleaned_up(w):
 
     w.say(issue, "One more thing.")
     assert "before the sandbox was turned on" in w.replies(issue)[-1]
-    assert "before the sandbox was turned on" in w.run("resume", "widgets#1").stderr
+    assert "before the sandbox was turned on" in command(w, "resume", "widgets#1").stderr
     assert len(w.agent.calls()) == 1
 
     w.say(issue, CLEANUP)

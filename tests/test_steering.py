@@ -5,10 +5,10 @@ import json
 import psutil
 import pytest
 
-from order_taker.core import events as e
 from tests.support.command import command
 from tests.support.model_stub import ModelStub, Shell, Text
 from tests.support.programs import real_programs
+from tests.support.warm import warm_supervisors  # noqa: F401
 from tests.support.world import CLEANUP, GO, HUSH, commit, wait_for
 
 
@@ -65,30 +65,6 @@ def test_commands_run_no_agent_and_any_other_slash_word_is_text(w):
     assert all(text in w.agent.calls()[-1].prompt for text in texts)
 
 
-def test_sync_merges_the_base_has_the_agent_resolve_a_conflict_and_runs_the_gates_again(w):
-    w.configure(verify="test -f greeting.txt")
-    issue, pull = w.build()
-
-    def move_base(name):
-        (w.clone / name).write_text("theirs\n")
-        w.git("add", name)
-        w.git("commit", "-m", f"Add {name}")
-        w.git("push", "origin", "main")
-
-    move_base("other.txt")
-    w.say(pull, "/sync")
-    assert "other.txt" in w.pushed(pull.head)
-    assert len(w.agent.calls()) == 1
-
-    move_base("greeting.txt")
-    w.agent.on("greeting.txt", shell=commit(text="both"))
-    w.say(pull, "/sync")
-    assert w.git("show", f"{pull.head}:greeting.txt", cwd=w.repo.path) == "both"
-    w.git("merge-base", "--is-ancestor", "main", pull.head, cwd=w.repo.path)
-    assert [ended.stage for ended in w.events(issue, e.CommandEnded)] == ["verify"] * 3
-    assert len(w.replies(pull)) == 2
-
-
 def test_say_queues_with_no_daemon_and_counts_as_a_comment(w):
     issue = w.open()
     w.say(issue, CLEANUP)
@@ -129,6 +105,7 @@ def test_what_the_terminal_cannot_do_is_refused_there_and_leaves_no_trace(w):
         ("say", "widgets#1", "/publish"): "No work",
         ("say", "widgets#9", "Hello"): "no thread",
         ("stop", "widgets#1"): "Nothing is running",
+        ("receipt", "widgets#1"): "no receipt yet",
     }
     for args, cause in refusals.items():
         refused = command(w, *args)

@@ -7,12 +7,17 @@ import stat
 from order_taker.core import events as e
 from tests.support.command import command
 from tests.support.gates import BRANCH, nothing_published, receipt, secret, tip, work
+from tests.support.warm import warm_supervisors  # noqa: F401
 from tests.support.world import commit
 
 CHECK = 'test -f fixed.txt || { echo "no fix" "in sight"; exit 3; }'
 
 
 def test_a_failed_verification_goes_back_to_the_agent_and_the_repair_is_published(w):
+    # In a shallow clone, which git will not share with verify's checkout.
+    w.github.push(w.repo, "main", {"second.txt": "two\n"})
+    shutil.rmtree(w.clone)
+    w.git("clone", "--quiet", "--depth=1", f"file://{w.repo.path}", str(w.clone), cwd=w.root)
     w.configure(verify=CHECK)
     w.agent.on("no fix in sight", shell=commit("fixed.txt"))
 
@@ -75,17 +80,6 @@ def test_verify_that_outlasts_its_timeout_fails(w):
     assert nothing_published(w)
 
 
-def test_verify_works_in_a_shallow_clone(w):
-    w.github.push(w.repo, "main", {"second.txt": "two\n"})
-    shutil.rmtree(w.clone)
-    w.git("clone", "--quiet", "--depth=1", f"file://{w.repo.path}", str(w.clone), cwd=w.root)
-    w.configure(verify="test -f greeting.txt")
-
-    issue = work(w)
-
-    assert w.github.pulls_for(issue), w.replies(issue)
-
-
 def test_a_receipt_tells_the_whole_story_redacted_and_private(w):
     verify = f"echo checked with {secret()}"
     w.configure(verify=verify)
@@ -130,19 +124,10 @@ def test_a_receipt_tells_the_whole_story_redacted_and_private(w):
     assert all(text in shown for text in (base, tip(w), "has since moved", "greeting.txt"))
     assert secret() not in shown
 
-
-def test_receipt_needs_neither_a_credential_nor_the_origin(w):
-    issue = w.open()
-    assert "no receipt yet" in command(w, "receipt", "widgets#1").stderr
-    w.agent.on(shell=commit())
-    w.say(issue, "roadhouse")
-    head = tip(w)
-
-    signed_out = command(w, "receipt", "widgets#1", GH_TOKEN=None)
+    # It needs neither a credential nor the origin.
+    assert tip(w) in command(w, "receipt", "widgets#1", GH_TOKEN=None).stdout
     w.git("remote", "set-url", "origin", str(w.root / "gone"))
-
-    assert head in signed_out.stdout
-    assert receipt(w)["head"] == head
+    assert receipt(w)["head"] == tip(w)
 
 
 def test_a_receipt_counts_no_reviewer_as_an_attempt_and_no_stopped_verify_as_a_failure(w):
