@@ -173,12 +173,15 @@ def test_the_list_puts_your_turn_first_and_pages_and_usage_is_charted(w, visitor
     assert "scripted answer" in visitor.page(f"{THREAD}?run=../..").text
 
 
-def test_a_huge_diff_is_cut_and_says_so(w, visitor):
-    w.configure(publish="manual")
+def test_a_thread_shows_its_review_and_the_start_of_a_huge_diff(w, visitor):
+    w.configure(publish="manual", review="single")
+    objection = {"severity": "low", "reason": "Too many.", "file": "numbers", "line": 7}
+    w.agent.on(stage="read-only", verdict={"objections": [objection]})
     work(w, "seq 100000 > numbers && git add -A && git commit -qm Count")
 
     page = visitor.page(THREAD).text
 
+    assert "<pre>low numbers:7: Too many.</pre>" in page
     assert "only the start of the diff" in page and "<span>3000</span>" in page and "<span>9000</span>" not in page
 
 

@@ -15,6 +15,8 @@ from order_taker.views.run_tail import read_tail
 from tests.support.gates import secret, work
 from tests.support.terminal import Terminal
 
+LEAVE_THE_FULL_SCREEN = "\x1b[?1049l"
+
 
 def drive(desk, script):
     async def main():
@@ -119,8 +121,9 @@ def test_enter_resumes_the_session_in_place(w):
         terminal.type("\r")
         terminal.expect("You are in the session.")
         terminal.expect("Back from widgets#1")
-        terminal.type("q")
-        assert terminal.wait() == 0
+        terminal.process.terminate()
+        terminal.expect(LEAVE_THE_FULL_SCREEN)
+        assert terminal.wait() == 143
 
     assert (w.agent.calls()[-1].stage, w.agent.calls()[-1].session_id) == ("interactive", w.thread(issue).session)
 

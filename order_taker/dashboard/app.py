@@ -113,12 +113,12 @@ class Dashboard(App[None]):
         desk, now = self._desk, self._desk.store.clock()
         desk.refresh()
         pulse = self._overview.pulse()
-        self._header.update(lines.header(pulse, now))
+        _show(self._header, lines.header(pulse, now))
         self._problems.display = bool(pulse.problems)
-        self._problems.update(Text("\n".join(f"! {one_line(self._scrub(text), 400)}" for text in pulse.problems)))
+        _show(self._problems, Text("\n".join(f"! {one_line(self._scrub(text), 400)}" for text in pulse.problems)))
         if now > self._notice_until:
             self._stopping, self._notice = None, lines.keys(self.size.width - 1)
-        self._keys.update(self._notice)
+        _show(self._keys, self._notice)
         self._draw_threads(now)
         self._draw_output()
         logged = tail(desk.paths.log).splitlines()[-max(1, self._recent.size.height) :]
@@ -133,13 +133,14 @@ class Dashboard(App[None]):
             self._chosen, self._earlier = False, ""
         self._selected = kept or most_relevant(self._entries, before)
         drawn: list[Text] = []
+        room = self._threads.room
         self._at_line = {}
         for group, entries in groups:
             if group.total or group.turn != "archived":
                 drawn.append(Text.assemble(" ", lines.heading(group)))
             for entry in entries:
                 self._at_line |= {len(drawn): entry, len(drawn) + 1: entry}
-                drawn += lines.entry(entry, entry is self._selected, self._threads.room, now, self._scrub)
+                drawn += lines.entry(entry, entry is self._selected, room, now, self._scrub)
             if more := group.total - len(group.threads):
                 drawn.append(Text(f" and {more:,} more", lines.MUTED))
             drawn += [Text()] * (2 * (len(self._entries) + len(groups)) <= self._threads.size.height)
@@ -289,10 +290,18 @@ class Dashboard(App[None]):
         return f"Back from {target.short}."
 
 
+def _show(widget: Static, text: Text) -> None:
+    """An update lays the whole screen out again."""
+    if widget.content != text:
+        widget.update(text)
+
+
 def show_dashboard(desk: Desk) -> None:
     # Opened first, so that a store which cannot be is told of in plain words.
     _ = desk.store
     dashboard = Dashboard(desk)
+    # Left to its default, it would end the process with the terminal still in Textual's hands.
+    signal.signal(signal.SIGTERM, lambda number, _: dashboard.exit(return_code=128 + number))
     dashboard.run()
     if dashboard.return_code:
         raise SystemExit(dashboard.return_code)

@@ -26,8 +26,9 @@ class Pane(ScrollView, can_focus=False):
         return max(10, self.scrollable_content_region.width)
 
     def show(self, lines: Sequence[Text]) -> None:
-        self.lines, self.virtual_size = lines, Size(0, len(lines))
-        self.refresh()
+        if lines != self.lines:
+            self.lines, self.virtual_size = lines, Size(0, len(lines))
+            self.refresh()
 
     def render_line(self, y: int) -> Strip:
         index = y + self.scroll_offset.y

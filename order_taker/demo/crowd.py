@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from order_taker.config import Agent
+from order_taker.core.take import ASK
 from order_taker.core.values import Key
 from order_taker.demo import story
-from order_taker.demo.agent import ScriptedAgent
+from order_taker.demo.agent import ScriptedAgent, Stage
 from order_taker.demo.world import open_world
 from order_taker.views.desk import Desk
 
@@ -141,12 +142,9 @@ def _rehearse(agent: ScriptedAgent, home: Path) -> None:
     for job in (fix, README, TIP, DOLLARS, SURVEY):
         for name, text in job.files.items():
             (home / "drafts" / name).write_text(text)
-        # The fix answers the go word, on the one thread that waits for it.
-        agent.on(
-            story.GO_WORD if job is fix else job.title,
-            stage="writing" if job.files else "read-only",
-            times=1,
-            shell="\n".join(job.steps),
-            reply=job.reply,
-            verdict={"title": job.title},
-        )
+        # The fix answers the go word or `take`, on the one thread that waits for either.
+        for cue in (story.GO_WORD, ASK) if job is fix else (job.title,):
+            stage: Stage = "writing" if job.files else "read-only"
+            agent.on(
+                cue, stage=stage, times=1, shell="\n".join(job.steps), reply=job.reply, verdict={"title": job.title}
+            )

@@ -21,7 +21,8 @@ def chromium():
     with sync_playwright() as playwright:
         # It can look up no name, so it reaches nothing but the console.
         no_names = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        yield playwright.chromium.launch(executable_path=chromium_path(), args=[no_names, "--no-proxy-server"])
+        with playwright.chromium.launch(executable_path=chromium_path(), args=[no_names, "--no-proxy-server"]) as made:
+            yield made
 
 
 @contextmanager
