@@ -11,6 +11,7 @@ import requests
 
 from order_taker.demo.standin import Note, Refused, Request, StandIn, routing
 from order_taker.demo.standin.git import environment
+from order_taker.demo.standin.graphql import OPERATIONS
 from order_taker.demo.standin.wire import Response
 from tests.support import openapi
 
@@ -171,11 +172,12 @@ def test_the_checker_rejects(entry, problem):
     assert problem in found
 
 
-def test_the_checker_reads_graphql():
-    def log(*queries):
-        return [Request("POST", "/graphql", body=json.dumps({"query": q}).encode(), kind="graphql") for q in queries]
-
-    (found,) = openapi.graphql_problems(log(EDITORS, THREADS, RESOLVE, REACT, CHECKS, "{ viewer { nonsense } }"))
+def test_every_graphql_document_in_the_product_fits_githubs_schema():
+    documents = openapi.product_documents()
+    assert {openapi.OPERATION.search(document)[1] for document in documents} == OPERATIONS.keys()
+    (found,) = openapi.document_problems(
+        {*documents, EDITORS, THREADS, RESOLVE, REACT, CHECKS, "{ viewer { nonsense } }"}
+    )
     assert "nonsense" in found
 
 

@@ -62,3 +62,31 @@ query Survey($owner: String!, $name: String!, $number: Int!) {
   }
 }
 """
+
+MOVES = """
+query Moves($ids: [ID!]!) {
+  nodes(ids: $ids) {
+    id
+    ... on Issue { timelineItems(last: 50, itemTypes: [PROJECT_V2_ITEM_STATUS_CHANGED_EVENT]) { nodes { ...Moved } } }
+    ... on PullRequest {
+      timelineItems(last: 50, itemTypes: [PROJECT_V2_ITEM_STATUS_CHANGED_EVENT]) { nodes { ...Moved } }
+    }
+  }
+}
+fragment Moved on ProjectV2ItemStatusChangedEvent {
+  id createdAt status previousStatus wasAutomated project { id }
+  actor { __typename login ... on User { databaseId } ... on Bot { databaseId } }
+}
+"""
+
+WORKFLOWS = """
+query Workflows($id: ID!) {
+  node(id: $id) { ... on ProjectV2 { viewerCanUpdate workflows(first: 100) { nodes { name enabled } } } }
+}
+"""
+
+SET_OPTIONS = """
+mutation SetOptions($field: ID!, $options: [ProjectV2SingleSelectFieldOptionInput!]) {
+  updateProjectV2Field(input: { fieldId: $field, singleSelectOptions: $options }) { clientMutationId }
+}
+"""

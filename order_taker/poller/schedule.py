@@ -9,6 +9,7 @@ from order_taker.context import Context
 from order_taker.github.errors import GitHubError, Outage, Refused
 from order_taker.health import RepoHealth
 from order_taker.host.site import clone_problem
+from order_taker.poller.board import BoardWatch
 from order_taker.poller.identity import pin_authors
 from order_taker.poller.watch import Watch
 
@@ -24,17 +25,30 @@ class Poller:
     def __init__(self, context: Context) -> None:
         self._context = context
         self.watches: dict[str, Watch] = {}
+        self._board: BoardWatch | None = None
         self._config: Config | None = None
         self._failures = 0
 
     def step(self) -> float:
-        """Poll at most one repo. Returns how long to wait before the next call."""
+        """Poll at most one repo, and the board. Returns how long to wait before the next call."""
         limits = self._context.client.limits
         if wait := limits.closed_for:
             return wait
         if self._config is not self._context.config and (wait := self._adopt_config()):
             return wait
-        now, debt = self._context.now(), limits.debt
+        return min(self._step_repos(), self._step_board())
+
+    def _step_board(self) -> float:
+        if not self._board:
+            return math.inf
+        limits = self._context.client.limits
+        if wait := max(limits.closed_for, self._board.due - self._context.now(), limits.debt - ACTIVE_CREDIT):
+            return wait
+        self._board.poll()
+        return 0
+
+    def _step_repos(self) -> float:
+        now, debt = self._context.now(), self._context.client.limits.debt
 
         def wait_for(watch: Watch) -> float:
             urgent = watch.active or -math.inf < watch.due < now - STARVED_SECONDS
@@ -49,6 +63,8 @@ class Poller:
         return 0
 
     def hurry(self, reconcile: bool = False) -> None:
+        if self._board:
+            self._board.due = -math.inf
         for watch in self.watches.values():
             watch.due = min(watch.due, self._context.now())
             if reconcile:
@@ -90,6 +106,9 @@ class Poller:
         self._config, self._failures = config, 0
         self.watches = {name: self.watches.get(name) or Watch(context, name) for name in config.repos}
         context.health.repos = {name: context.health.repos.get(name) or RepoHealth() for name in config.repos}
+        if (board := config.file.board) != (self._board and self._board.board):
+            self._board, context.ready = BoardWatch(context, board) if board else None, []
+            context.report("board", "")
         self.hurry()
         return 0
 

@@ -21,6 +21,7 @@ from order_taker.core.values import (
     Edit,
     Key,
     Label,
+    Move,
     NewIssue,
     PullRequest,
     Reaction,
@@ -29,6 +30,7 @@ from order_taker.core.values import (
 )
 from order_taker.github import payloads
 from order_taker.github.errors import Refused
+from order_taker.router import cards
 
 # How far this machine's clock may be ahead of GitHub's.
 CLOCK_ERROR = 86_400
@@ -42,7 +44,7 @@ class Delivered:
 
 class Delivery:
     def __init__(self, context: Context, key: Key, item: Outgoing, settings: Repo) -> None:
-        self._context, self._item, self._settings = context, item, settings
+        self._context, self._key, self._item, self._settings = context, key, item, settings
         self._github = context.github(key.repo)
         self._marker = marker_id(key.number, item.id, item.queued)
         self._part = marker_id(key.number, 0, item.queued)
@@ -66,6 +68,9 @@ class Delivery:
                 return self._reviewed(posted.id, posted.html_url)
             case NewIssue():
                 return self._created(self._github.open_issue(write.title, self._sealed(write.text)))
+            case Move():
+                outcome = cards.move(self._context, self._key, self._item.id, write)
+                return Delivered(lambda _: outcome)
             case Attachment():
                 self._github.attach(write)
             case Closing():

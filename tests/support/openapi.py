@@ -1,5 +1,6 @@
 """Hold a request log to GitHub's published OpenAPI description and GraphQL schema."""
 
+import ast
 import json
 import os
 import re
@@ -14,7 +15,8 @@ import pytest
 from jsonschema import Draft4Validator
 from jsonschema.exceptions import best_match
 
-TOOLS = Path(__file__).parents[2] / ".tools" / "openapi"
+ROOT = Path(__file__).parents[2]
+TOOLS = ROOT / ".tools" / "openapi"
 DESCRIPTION = TOOLS / "node_modules/@octokit/openapi/generated/api.github.com.json"
 INSTALL = "npm install --no-package-lock --prefix .tools/openapi @octokit/openapi@24.0.0 @octokit/graphql-schema"
 
@@ -22,6 +24,7 @@ INSTALL = "npm install --no-package-lock --prefix .tools/openapi @octokit/openap
 ANYWHERE = {301, 304, 307, 401, 403, 404, 410}
 # These may hold slashes.
 GREEDY = {"ref"}
+OPERATION = re.compile(r"\b(?:query|mutation)\b\s*(\w*)\s*[({]")
 VALIDATE_GRAPHQL = """
 import { readFileSync } from "node:fs";
 import { validate } from "@octokit/graphql-schema";
@@ -51,12 +54,23 @@ def problems(requests):
 
 
 def graphql_problems(requests):
-    """What is wrong with the log's GraphQL queries. This starts node, so call it once."""
+    return document_problems({request.json["query"] for request in list(requests) if request.kind == "graphql"})
+
+
+def product_documents():
+    """Every string in the product that is a GraphQL operation, whether or not a test has it sent."""
+    sources = [path.read_text() for path in (ROOT / "order_taker").rglob("*.py")]
+    nodes = [node for source in sources if OPERATION.search(source) for node in ast.walk(ast.parse(source))]
+    texts = [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+    return {text for text in texts if OPERATION.match(text.lstrip())}
+
+
+def document_problems(documents):
+    """This starts node, so call it once."""
     if not (TOOLS / "node_modules/@octokit/graphql-schema").exists() or not shutil.which("node"):
         _missing("GitHub's GraphQL schema, or node,")
-    queries = sorted({request.json["query"] for request in list(requests) if request.kind == "graphql"})
     command = ["node", "--input-type=module", "-e", VALIDATE_GRAPHQL]
-    done = subprocess.run(command, cwd=TOOLS, input=json.dumps(queries), capture_output=True, text=True)
+    done = subprocess.run(command, cwd=TOOLS, input=json.dumps(sorted(documents)), capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
 

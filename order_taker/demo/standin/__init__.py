@@ -1,6 +1,7 @@
 """A local stand-in for GitHub: REST, GraphQL and git over HTTP, on loopback."""
 
 from .app import StandIn
+from .boards import Board
 from .clock import Clock
 from .faults import Fault
 from .model import Account, Check, Comment, Inline, Issue, Item, Note, Pull, Repo, Review
@@ -8,6 +9,7 @@ from .wire import Refused, Request
 
 __all__ = [
     "Account",
+    "Board",
     "Check",
     "Clock",
     "Comment",

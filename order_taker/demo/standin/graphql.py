@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from .boards import Option
 from .clock import stamp
 from .model import Account, Check, Edit, Inline, Issue, Item, Pull, thread_of
 from .payloads import REACTIONS
@@ -158,6 +159,51 @@ def survey(query: Query) -> Json:
     return {"repository": {"issue": {"linkedBranches": {"nodes": branches}, "subIssues": {"nodes": children}}}}
 
 
+def moves(query: Query) -> Json:
+    def timeline(issue: Item) -> Json:
+        events = [
+            {
+                "id": f"PVTISC_{change.id}",
+                "createdAt": stamp(change.at),
+                "status": change.status,
+                "previousStatus": change.previous,
+                "wasAutomated": change.automated,
+                "project": {"id": f"PVT_{board.id}"},
+                "actor": _actor(change.actor),
+            }
+            for board in query.call.site.boards
+            for change in board.changes
+            if change.issue is issue and not change.hidden
+        ]
+        return {"id": issue.node_id, "timelineItems": {"nodes": events[-50:]}}
+
+    issues = [query.node(node_id, "nodes", index) for index, node_id in enumerate(query.variables["ids"])]
+    return {"nodes": [issue and timeline(issue) for issue in issues]}
+
+
+def workflows(query: Query) -> Json:
+    site = query.call.site
+    for board in site.boards:
+        if f"PVT_{board.id}" == query.variables["id"]:
+            nodes = [{"name": name, "enabled": enabled} for name, enabled in board.workflows.items()]
+            return {"node": {"viewerCanUpdate": board.writable, "workflows": {"nodes": nodes}}}
+    query.missing("a project", "node")
+    return {"node": None}
+
+
+def set_options(query: Query) -> Json | None:
+    """The list replaces the old one, and cards lose an option that is sent without its id."""
+    site = query.call.site
+    for board in site.boards:
+        for one in board.fields:
+            if f"PVTSSF_{one.id}" == query.variables["field"] and site.may_use(board, writing=True):
+                given = query.variables["options"]
+                one.options = [Option(**option) if "id" in option else site.new_option(**option) for option in given]
+                return {"updateProjectV2Field": {"clientMutationId": None}}
+    query.errors.append({"type": "FORBIDDEN", "message": "Resource not accessible by personal access token"})
+    return None
+
+
 OPERATIONS: dict[str, Callable[[Query], Json | None]] = {
     "Editors": editors,
     "Threads": threads,
@@ -165,6 +211,9 @@ OPERATIONS: dict[str, Callable[[Query], Json | None]] = {
     "React": react,
     "Checks": checks,
     "Survey": survey,
+    "Moves": moves,
+    "Workflows": workflows,
+    "SetOptions": set_options,
 }
 
 

@@ -14,10 +14,11 @@ from .wire import Json
 class Account:
     id: int
     login: str
+    organization: bool = False
 
     @property
     def type(self) -> str:
-        return "Bot" if self.login.endswith("[bot]") else "User"
+        return "Organization" if self.organization else "Bot" if self.login.endswith("[bot]") else "User"
 
 
 @dataclass(eq=False)

@@ -17,7 +17,12 @@ ItemT = TypeVar("ItemT", bound=Item)
 Handler = Callable[["Call"], Response]
 
 REPO = re.compile(r"/(?:repos/(?P<name>[^/]+/[^/]+)|repositories/(?P<id>[0-9]+))(?P<rest>/.*|)")
-PLACEHOLDERS = {"{number}": "(?P<number>[0-9]+)", "{id}": "(?P<id>[0-9]+)", "{name}": "(?P<name>.+)"}
+PLACEHOLDERS = {
+    "{login}": "(?P<login>[^/]+)",
+    "{number}": "(?P<number>[0-9]+)",
+    "{id}": "(?P<id>[0-9]+)",
+    "{name}": "(?P<name>.+)",
+}
 COMMENT_BYTES = 262_144
 TOO_LONG = "Body is too long (maximum is 65536 characters)"
 

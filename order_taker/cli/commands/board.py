@@ -1,0 +1,60 @@
+import os
+import sys
+
+import click
+
+from order_taker.cli.output import show
+from order_taker.errors import Problem
+from order_taker.paths import Paths
+
+
+@click.group()
+def board() -> None:
+    """Work with the GitHub Project that is the queue."""
+
+
+@board.command()
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+def setup(yes: bool) -> None:
+    """Add the columns and fields that the board lacks, after asking.
+
+    Every existing option is kept, and every card keeps its values.
+    """
+    from order_taker import config
+    from order_taker.github.board import Project, explain, title
+    from order_taker.github.client import Client
+    from order_taker.github.credentials import api_url, sign_in
+    from order_taker.github.errors import GitHubError
+    from order_taker.github.limits import Limits
+
+    file = Paths.default().config
+    loaded = config.load(file)
+    if not (named := loaded.file.board):
+        raise Problem(f'{file} names no board. Add one, such as "board": {{"owner": "acme", "number": 1}}.')
+    github = loaded.file.github
+    client = Client(api_url(github, os.environ), sign_in(github, os.environ, loaded.repos), Limits())
+    try:
+        project = Project(client, named)
+        if not (gaps := project.layout().gaps()):
+            show(f"The {title(named)} has every column and field.")
+            return
+        show(f"The {title(named)} lacks:")
+        for gap in gaps:
+            options = ", ".join(option.name.raw for option in gap.options)
+            show(f"in {gap.name}: {options}" if gap.field else f"the field {gap.name}, with {options}", indent=2)
+        if not (yes or _agrees()):
+            raise Problem("Nothing was changed. Answer yes, or pass --yes.")
+        # Read again: an option that someone added while the question waited must be kept too.
+        for gap in project.layout().gaps():
+            project.fill(gap)
+    except GitHubError as error:
+        raise Problem(explain(named, error, "set up")) from None
+    show("Added them.")
+
+
+def _agrees() -> bool:
+    try:
+        return bool(sys.stdin) and click.confirm("Add them?")
+    except click.Abort:
+        show()
+        return False

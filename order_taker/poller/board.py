@@ -1,0 +1,284 @@
+"""Polls the board: hears each move to Ready, and tells each thread where its cards are."""
+
+import hashlib
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import structlog
+
+from order_taker.config import Repo
+from order_taker.config.settings import Board
+from order_taker.context import Context
+from order_taker.core import events as e
+from order_taker.core.activity import NOBODY, Note
+from order_taker.core.board import has_column, moves_of
+from order_taker.core.ledger import LAG, Change, Ledger, Track
+from order_taker.core.thread import Card, Thread
+from order_taker.core.values import Column, Key, Place
+from order_taker.github.board import TIMELINES, Content, Item, Project, explain, title
+from order_taker.github.board_layout import Layout
+from order_taker.github.errors import GitHubError, Outage, Refused
+from order_taker.github.reads import Reader
+from order_taker.poller.admission import Admission
+from order_taker.poller.feeds import Cursor
+from order_taker.poller.survey import Survey
+from order_taker.store.ledger import amending
+
+# Someone who has just changed a card is likely to move another.
+ACTIVE_INTERVAL, ACTIVE_SECONDS = 3, 15 * 60
+MAX_BACKOFF = {True: 30, False: 120}
+# After a failure the board rests this many times as long as the try took, so that conversations hardly notice it.
+REST = 10
+# Timelines cost a GraphQL point a query. At this rate and burst, no hour holds more than 140.
+SECONDS_PER_POINT, BURST = 30, 20
+# Audits leave so many points for the moves that a person is waiting on.
+RESERVE = 10
+log = structlog.get_logger()
+
+
+class Listed(NamedTuple):
+    """An item in a watched repo."""
+
+    card: Key
+    item: Item
+    content: Content
+    repo: e.RepoWatched
+    settings: Repo
+    is_ready: bool
+
+
+@dataclass
+class Awaited:
+    """A move to Ready that its timeline has yet to show."""
+
+    since: float
+    due: float
+
+
+class BoardWatch:
+    def __init__(self, context: Context, board: Board) -> None:
+        self._context, self._store, self.board = context, context.store, board
+        self.due = self._active_until = self._paid_until = -math.inf
+        self._project: Project | None = None
+        self._failures = 0
+        self._surveyed: set[int] = set()
+        self._passed_over: set[int] = set()
+        self._awaited: dict[Key, Awaited] = {}
+        self._refusals: dict[int, dict[int, int]] = {}
+        self._movers_problem = ""
+
+    def poll(self) -> None:
+        context, began = self._context, self._context.now()
+        try:
+            problem = self._poll()
+        except Exception as error:
+            if not isinstance(error, GitHubError):
+                log.exception("a poll of the board failed")
+            problem, now = explain(self.board, error), context.now()
+            backoff = min(MAX_BACKOFF[isinstance(error, Outage)], 2 ** min(self._failures, 10))
+            self.due = now + max(backoff, min(REST * (now - began), MAX_BACKOFF[False]))
+            self._failures += 1
+        else:
+            quiet = context.config.file.poll_interval_seconds
+            self._failures = 0
+            self.due = began + (min(quiet, ACTIVE_INTERVAL) if began < self._active_until else quiet)
+        context.report("board", problem)
+
+    def _poll(self) -> str:
+        """Returns what is wrong with a board that could be read."""
+        if not self._project or self._project.client is not self._context.client:
+            self._project = Project(self._context.client, self.board)
+        project, layout = self._project, self._project.layout()
+        listed = self._watched(project.items(layout), layout)
+        with amending(self._store, self.board) as ledger:
+            self._context.ready = [self._store.owner(*one.card) for one in listed if one.is_ready]
+            current = [one for one in listed if self._compare(one, ledger.track(one.card), layout, project.time)]
+            self._miss(ledger, {one.card for one in listed}, layout, project.time)
+        self._listen(current, ledger, project, layout)
+        troubles = (track.trouble for track in ledger.all().values() if track.trouble)
+        return f"The {title(self.board)} {layout.fault}" if layout.fault else self._movers_problem or next(troubles, "")
+
+    def _watched(self, items: list[Item], layout: Layout) -> list[Listed]:
+        known, config = self._store.machine().repos, self._context.config
+        repos = {known[name].full_name.lower(): known[name] for name in config.repos if name in known}
+        listed, passed_over = [], set()
+        for item in items:
+            content, is_ready = item.content or Content(), item.has(layout.status, layout.options.get("ready"))
+            if item.archived_at:
+                continue
+            if (repo := repos.get(content.repo)) and repo.polled:
+                listed.append(
+                    Listed(Key(repo.id, content.number), item, content, repo, config.repos[repo.name], is_ready)
+                )
+            if is_ready and (reason := _why_passed_over(item, {*repos, *map(str.lower, config.repos)})):
+                passed_over.add(item.id)
+                if item.id not in self._passed_over:
+                    log.info("passed over a card in Ready", reason=reason, card=content.html_url or item.id)
+        self._passed_over = passed_over
+        return listed
+
+    # Where the cards are.
+
+    def _compare(self, one: Listed, track: Track, layout: Layout, time: int) -> bool:
+        """Tell its thread what differs. False for a list that is behind what is known already."""
+        item, thread = one.item, self._thread(one.card)
+        track.follow(item.id)
+        if item.updated < track.updated:
+            return False
+        if item.updated > max(track.updated, time - ACTIVE_SECONDS):
+            self._active_until = self._context.now() + ACTIVE_SECONDS
+        # Times are in whole seconds, so this may still be from before our write.
+        doubtful = item.updated == track.updated and track.wrote_since(time - LAG) and not track.trouble
+        track.updated, track.taken = item.updated, track.taken if one.is_ready else 0
+        found = layout.columns(item.option(layout.status))
+        # A card whose thread is over may be put away in a column of the user's own.
+        put_away = not (found or thread.live or track.trouble)
+        keep = doubtful or put_away or _is_unread(one, track)
+        known = thread.cards.get(one.card.number, Card())
+        column = known.column if keep else self._column(thread, one.card, track, found, layout)
+        self._tell(thread, _seen(one, column, layout))
+        return True
+
+    def _miss(self, ledger: Ledger, listed: set[Key], layout: Layout, time: int) -> None:
+        """Ask again for the cards that could not be added, and for those that were on another board."""
+        watched = self._context.watched()
+        for repo in watched.keys() - self._surveyed:
+            for thread in self._store.threads(repo):
+                ledger.track(thread.key)
+        self._surveyed = set(watched)
+        for card, track in ledger.all().items():
+            if card.repo not in watched:
+                track.recover()
+            if card in listed:
+                continue
+            if track.trouble or not track.item:
+                thread = self._thread(card)
+                known = thread.cards.get(card.number, Card())
+                column = self._column(thread, card, track, [], layout)
+                self._tell(thread, e.CardSeen(card.number, column, known.evidence, known.deep))
+            ledger.forget(card, time)
+
+    def _column(self, thread: Thread, card: Key, track: Track, found: list[Column], layout: Layout) -> Column | None:
+        """What its thread should believe. Being told that it is in the wrong column is what makes it move the card."""
+        known = thread.cards.get(card.number, Card()).column
+        if card.number in moves_of(thread):
+            return known
+        if known in found or not (known or found) or not has_column(thread):
+            track.recover()
+            return known
+        can_move = self._context.now() >= track.retry and (not known or known in layout.options)
+        return next(iter(found), None) if can_move else known
+
+    def _tell(self, thread: Thread, seen: e.CardSeen) -> None:
+        if Card(seen.column, seen.evidence, seen.deep) != thread.cards.get(seen.number, Card()):
+            self._store.append(thread.key, [seen])
+
+    def _thread(self, card: Key) -> Thread:
+        return self._store.thread(self._store.owner(*card))
+
+    # Who moved them to Ready.
+
+    def _listen(self, listed: list[Listed], ledger: Ledger, project: Project, layout: Layout) -> None:
+        now = self._context.now()
+        listed = [one for one in listed if one.content.state != "closed"]
+        unread = [one for one in listed if _is_unread(one, ledger.track(one.card))]
+        self._awaited = {one.card: self._awaited.get(one.card) or Awaited(now, now) for one in unread}
+        asked = [one for one in unread if self._awaited[one.card].due <= now]
+        audits = [one for one in listed if 0 < ledger.track(one.card).audit <= project.time and one not in unread]
+        if not ((asked or audits) and self._spend(0 if asked else RESERVE)):
+            return
+        batch = [*asked, *audits][:TIMELINES]
+        try:
+            timelines, self._movers_problem = project.timelines([one.content.node_id for one in batch]), ""
+        except Refused as refusal:
+            timelines, self._movers_problem = {}, explain(self.board, refusal, "asked who moved a card")
+        for one in batch:
+            track = ledger.track(one.card)
+            notes = self._moves(one, track, timelines.get(one.content.node_id, []), project, layout)
+            if notes is not None:
+                self._admit(one, notes, track.audit, layout, project.time)
+
+    def _spend(self, reserve: int) -> bool:
+        now = self._context.now()
+        # The cap is for a clock that was set back.
+        paid_until = min(max(self._paid_until, now), now + BURST * SECONDS_PER_POINT)
+        affordable = paid_until <= now + (BURST - reserve - 1) * SECONDS_PER_POINT
+        self._paid_until = paid_until + SECONDS_PER_POINT * affordable
+        return affordable
+
+    def _moves(
+        self, one: Listed, track: Track, timeline: list[Change], project: Project, layout: Layout
+    ) -> list[Note] | None:
+        """The moves to Ready that are still to be heard. None while the timeline may only be late."""
+        ready, me = layout.names["ready"], self._context.account()
+        latest = [change for change in timeline[-1:] if one.is_ready and change.is_to(ready)]
+        changes = [*track.overwritten(timeline, ready, me), *latest]
+        notes = [_note(one, change, track.is_automated(change, me)) for change in changes]
+        unheard = [note for note in notes if not self._store.seen(note.key)]
+        # A card that was in Ready before has most likely had some other field changed.
+        if not one.is_ready or track.taken or (latest and notes[-1] in unheard):
+            return unheard
+        awaited, now = self._awaited[one.card], self._context.now()
+        if now < awaited.since + LAG:
+            awaited.due = min(now + max(1, 2 * (now - awaited.since)), awaited.since + LAG)
+            return None
+        # It may be the list that is late.
+        item = project.item(one.item.id, layout)
+        if not (item and item.has(layout.status, layout.options.get("ready"))):
+            self._awaited[one.card] = Awaited(now, now + LAG)
+            return None
+        return [*unheard, _note(one, Change(f"{item.id}/{item.updated}", NOBODY, item.updated, ready), False)]
+
+    def _admit(self, one: Listed, notes: list[Note], audit: int, layout: Layout, time: int) -> None:
+        survey = Survey(Reader(self._context.client, one.repo.full_name), one.repo, Cursor(), deep=False)
+        survey.notes = {note.key: note for note in notes}
+        admission = Admission(self._context, one.settings, survey, self._refusals.setdefault(one.repo.id, {}))
+        admission.prepare([])
+        if not admission.complete:
+            return
+        with amending(self._store, self.board) as ledger:
+            admission.commit()
+            track, thread = ledger.track(one.card), self._thread(one.card)
+            if track.audit == audit:
+                track.audit = 0
+            if _is_unread(one, track):
+                track.taken, track.audit = one.item.updated, time + LAG
+                # A move that is still queued was decided before this one was heard.
+                stale = moves_of(thread).get(one.card.number)
+                self._store.append(thread.key, [e.WritesDropped((stale,))] if stale else [])
+                self._tell(thread, _seen(one, "ready" if thread.enrolled else None, layout))
+
+
+def _is_unread(one: Listed, track: Track) -> bool:
+    return one.is_ready and one.item.updated > track.taken
+
+
+def _seen(one: Listed, column: Column | None, layout: Layout) -> e.CardSeen:
+    evidence, deep = one.item.has(layout.evidence, layout.required), one.item.has(layout.review, layout.deep)
+    return e.CardSeen(one.card.number, column, evidence, deep)
+
+
+def _why_passed_over(item: Item, watched: set[str]) -> str:
+    if item.content_type == "DraftIssue":
+        return "it is a draft, not an issue"
+    if not item.content:
+        return "the token cannot read its repo"
+    if item.content.repo not in watched:
+        return f"{item.content.repo} is not watched"
+    return "it is closed" if item.content.state == "closed" else ""
+
+
+def _note(one: Listed, change: Change, automated: bool) -> Note:
+    return Note(
+        kind="moved",
+        # A timeline's events have no number.
+        id=int.from_bytes(hashlib.sha256(change.id.encode()).digest()[:6]),
+        node_id=change.id,
+        place=Place(one.card.number),
+        author=change.by,
+        at=change.at,
+        url=one.content.html_url,
+        body="",
+        unchecked="an automation moved it" if automated else "",
+    )
