@@ -17,8 +17,10 @@ from order_taker import doctor
 from order_taker.doctor.exam import Check, only
 from order_taker.health import Health, RepoHealth, read_health
 from order_taker.host import presence
+from tests.support.command import command
 from tests.support.managers import RecordingManager, command_line
 from tests.support.model_stub import ModelStub
+from tests.support.openapi import assert_conforms
 from tests.support.programs import real_programs
 from tests.support.world import wait_for
 
@@ -242,3 +244,35 @@ def test_the_real_programs_versions_and_logins(w, examine):
         (w.root / "real/claude").unlink()
         assert "codex: Logged in" in examine().fails().having("ok")["agent_login"]
         assert stub.requests == []
+
+
+def test_a_board_is_checked_by_name_and_set_up_without_losing_an_option(w, examine):
+    assert "names no board" in command(w, "board", "setup").stderr
+    w.configure(board={"owner": "acme", "number": 1})
+    examine().fails(board="board acme/1: .*lacks the project scope.*gh auth refresh")
+    w.github.scopes.append("project")
+    examine().fails(board="board acme/1 cannot be read.*404.*board.owner")
+    board = w.github.add_board("acme", ["ready", "Running", "Done", "Someday"], organization=False)
+    board.workflows = {"Item closed": True, "Item reopened": False, "Auto-add to project": True}
+    issue = w.github.open_issue(w.repo, "Later")
+    w.github.move(board, issue, "Someday")
+    board.writable = False
+    examine().fails(board="not move its cards")
+    assert "cannot be set up" in command(w, "board", "setup", "--yes").stderr
+    board.writable = True
+    report = examine().fails(board_columns="no Status column named Blocked, Failed.*board setup")
+    assert "write Status: Item closed. " in report.warned["board_workflows"]
+
+    unasked = command(w, "board", "setup")
+    assert (unasked.status, len(board.fields)) == (1, 2)
+    assert "in Status: Blocked, Failed" in unasked.stdout and "--yes" in unasked.stderr
+    assert command(w, "board", "setup", "--yes").status == 0
+    assert {field.name: [option.name for option in field.options] for field in board.fields[1:]} == {
+        "Status": ["ready", "Running", "Done", "Someday", "Blocked", "Failed"],
+        "Evidence": ["Required"],
+        "Review": ["Deep"],
+    }
+    assert board.status(issue) == "Someday"
+    assert "has every column" in command(w, "board", "setup").stdout
+    assert {"board", "board_columns"} <= examine().fails().having("ok").keys()
+    assert_conforms(w.github.seen("* */projectsV2/*"))

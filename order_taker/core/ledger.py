@@ -60,7 +60,7 @@ class Track(Struct, omit_defaults=True):
 
     def is_automated(self, change: Change, me: Account) -> bool:
         """A workflow may give a card that we add its first Status in our name."""
-        return change.automated or (change.first and change.by.id == me.id and abs(change.at - self.added) <= LAG)
+        return change.automated or (change.first and change.by.id == me.id and 0 <= change.at - self.added <= LAG)
 
     def overwritten(self, timeline: list[Change], ready: str, me: Account) -> list[Change]:
         """The moves to Ready that a write of ours came straight after. GitHub has no write-if-unchanged."""

@@ -140,8 +140,8 @@ class Project:
         self.time = response.time
         return response.read(Item)
 
-    def add(self, repo: str, number: int, is_pull: bool, layout: Layout) -> Item:
-        """Its item, which a person or a workflow may have added first."""
+    def add(self, repo: str, number: int, is_pull: bool, layout: Layout) -> tuple[Item, bool]:
+        """Its item, and whether that is new: a person or a workflow may have added it first."""
         owner, name = repo.split("/")
         fields = {"type": "PullRequest" if is_pull else "Issue", "owner": owner, "repo": name, "number": number}
         try:
@@ -149,9 +149,10 @@ class Project:
         except Refused as refusal:
             for item in self.items(layout) if refusal.status == 422 else ():
                 if item.content and (item.content.repo, item.content.number) == (repo.lower(), number):
-                    return item
+                    return item, False
             raise
-        return self.item(added.id, layout) or added
+        is_new = added.created_at.timestamp() >= self.time
+        return self.item(added.id, layout) or added, is_new
 
     def choose(self, item: Item, field: Field, option: Option) -> Item:
         fields = {"fields": [{"id": field.id, "value": option.id}]}

@@ -25,7 +25,7 @@ class Poller:
     def __init__(self, context: Context) -> None:
         self._context = context
         self.watches: dict[str, Watch] = {}
-        self._board: BoardWatch | None = None
+        self.board: BoardWatch | None = None
         self._config: Config | None = None
         self._failures = 0
 
@@ -39,12 +39,12 @@ class Poller:
         return min(self._step_repos(), self._step_board())
 
     def _step_board(self) -> float:
-        if not self._board:
+        if not self.board:
             return math.inf
         limits = self._context.client.limits
-        if wait := max(limits.closed_for, self._board.due - self._context.now(), limits.debt - ACTIVE_CREDIT):
+        if wait := max(limits.closed_for, self.board.due - self._context.now(), limits.debt - ACTIVE_CREDIT):
             return wait
-        self._board.poll()
+        self.board.poll()
         return 0
 
     def _step_repos(self) -> float:
@@ -63,8 +63,8 @@ class Poller:
         return 0
 
     def hurry(self, reconcile: bool = False) -> None:
-        if self._board:
-            self._board.due = -math.inf
+        if self.board:
+            self.board.due = -math.inf
         for watch in self.watches.values():
             watch.due = min(watch.due, self._context.now())
             if reconcile:
@@ -106,8 +106,8 @@ class Poller:
         self._config, self._failures = config, 0
         self.watches = {name: self.watches.get(name) or Watch(context, name) for name in config.repos}
         context.health.repos = {name: context.health.repos.get(name) or RepoHealth() for name in config.repos}
-        if (board := config.file.board) != (self._board and self._board.board):
-            self._board, context.ready = BoardWatch(context, board) if board else None, []
+        if (board := config.file.board) != (self.board and self.board.board):
+            self.board, context.ready = BoardWatch(context, board) if board else None, []
             context.report("board", "")
         self.hurry()
         return 0

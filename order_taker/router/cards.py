@@ -49,7 +49,10 @@ def _move(context: Context, board: Board, card: Key, is_pull: bool, wanted: Move
     if not (item := project.item(known, layout) if known else None):
         with amending(context.store, board) as ledger:
             ledger.track(card).added = project.time
-        item = project.add(context.name(card.repo), card.number, is_pull, layout)
+        item, is_new = project.add(context.name(card.repo), card.number, is_pull, layout)
+        if not is_new:
+            with amending(context.store, board) as ledger:
+                ledger.track(card).added = 0
     with amending(context.store, board) as ledger:
         track = ledger.track(card)
         track.follow(item.id)

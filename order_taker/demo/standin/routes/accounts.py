@@ -29,9 +29,9 @@ def viewer(call: Call) -> Response:
     return _profile(call, call.user)
 
 
-@route("GET", "/users/{name}")
+@route("GET", "/users/{login}")
 def user(call: Call) -> Response:
-    account = call.site.accounts.get(call.args["name"].lower())
+    account = call.site.accounts.get(call.args["login"].lower())
     if account is None:
         raise not_found()
     return _profile(call, account)
