@@ -147,6 +147,17 @@ def test_every_route_conforms(github, api, repo, issue, pull):
     api.get(f"{R}/installation", token=jwt(app.id))
     api.post(f"/app/installations/{app.installation_id}/access_tokens", token=jwt(app.id))
     api.graphql(EDITORS, ids=[issue.node_id])
+    github.scopes.append("project")
+    for kind, owner in (("orgs", "acme"), ("users", "alice")):
+        github.add_board(owner, organization=kind == "orgs")
+        board, options = f"/{kind}/{owner}/projectsV2/1", [{"name": "Deep", "color": "BLUE", "description": ""}]
+        field = api.post(
+            f"{board}/fields", {"name": "Review", "data_type": "single_select", "single_select_options": options}
+        )
+        item = api.post(f"{board}/items", {"type": "Issue", "owner": "acme", "repo": "app", "number": 1})["id"]
+        api("PATCH", f"{board}/items/{item}", {"fields": [{"id": field["id"], "value": field["options"][0]["id"]}]})
+        for path in ("", "/fields", f"/items?fields={field['id']}", f"/items/{item}"):
+            assert api.get(board + path)
 
     assert {routing.find(request)[0] for request in github.requests} == set(routing.ROUTES)
     assert not any(request.faulted for request in github.requests)
