@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from order_taker.core import events as e
+from tests.support.gates import BRANCH
 from tests.support.warm import warm_supervisors  # noqa: F401
 from tests.support.world import CLEANUP, GO, commit
 
@@ -60,19 +61,20 @@ def test_copies_and_hooks_furnish_the_workspace_and_verifys_checkout_and_nothing
     assert not w.events(issue, e.CleanedUp)[0].rescued
 
 
-def test_a_copy_is_rescued_only_if_it_was_changed(make_world):
+def test_a_copy_is_not_committed_as_a_leftover_and_is_rescued_only_if_it_was_changed(make_world):
     w = make_world(files={"kept.ini": "tracked\n", "edited.ini": "tracked\n", ".gitignore": "!.env\n"})
     names = [".env", "kept.ini", "edited.ini"]
     for name in names:
         (w.clone / name).write_text("mine\n")
     w.configure(copy_files=names)
-    w.agent.on(shell="echo more >> edited.ini", verdict={"status": "needs_input"})
+    w.agent.on(shell="echo more >> edited.ini; touch left.txt")
     issue = w.start().open(GO)
+    assert w.git("diff", "--name-only", "origin/main", f"origin/{BRANCH}") == "left.txt"
 
     w.say(issue, CLEANUP)
 
     [ref] = w.events(issue, e.CleanedUp)[0].rescued
-    assert w.git("diff", "--name-only", "origin/main", ref) == "edited.ini"
+    assert w.git("diff", "--name-only", f"origin/{BRANCH}", ref) == "edited.ini"
 
 
 def test_a_failed_setup_starts_no_agent_and_a_failed_teardown_stops_no_cleanup(w):

@@ -43,8 +43,12 @@ def read_copies(settings: Repo) -> list[Copy]:
     return [_copy(settings.clone, name) for name in listed_files(settings)]
 
 
+def names(settings: Repo) -> list[str]:
+    return [str(name) for name in listed_files(settings)]
+
+
 def digests(settings: Repo) -> dict[str, str]:
-    return {str(name): digest(settings.clone / name) for name in listed_files(settings)}
+    return {name: digest(settings.clone / name) for name in names(settings)}
 
 
 def digest(path: Path) -> str:

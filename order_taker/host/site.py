@@ -78,7 +78,7 @@ class Site:
 
     def make_candidate(self, clone: Clone, workspace: Workspace, needs_pull: bool, sync: bool) -> e.Event:
         """Afterwards the clone has the candidate's commits, and every gate reads them from there."""
-        return workspaces.make_candidate(clone, workspace, needs_pull, sync)
+        return workspaces.make_candidate(clone, workspace, needs_pull, sync, copies.names(self.settings))
 
     def prepare_proving_ground(self, clone: Clone, commit: str) -> None:
         """A checkout that can reach the commit. It is kept, so that only a thread's first costs a whole checkout."""

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from collections.abc import Collection
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -90,12 +91,14 @@ def forget(clone: Clone, path: Path) -> None:
     clone.git.succeeds("worktree", "remove", "--force", "--force", str(path))
 
 
-def make_candidate(clone: Clone, workspace: Workspace, needs_pull: bool, sync: bool) -> e.Event:
+def make_candidate(
+    clone: Clone, workspace: Workspace, needs_pull: bool, sync: bool, copies: Collection[str]
+) -> e.Event:
     """Commit what was left, and take in what the origin has: its branch always, and with `sync` the base too."""
     workspace, _ = _ensure(clone, workspace)
     git = clone.git.at(Path(workspace.path)).identified()
     try:
-        _commit_leftovers(git)
+        _commit_leftovers(git, copies)
         _return_to_branch(git, workspace.local_branch)
         # An answer with no commit needs no network.
         if not (sync or needs_pull) and git.commit_of("HEAD") == workspace.published:
@@ -123,13 +126,15 @@ def _conflicts(git: Git) -> list[str]:
     return git.names("diff", "--name-only", "--diff-filter=U")
 
 
-def _commit_leftovers(git: Git) -> None:
+def _commit_leftovers(git: Git, copies: Collection[str]) -> None:
     if git.commit_of("REBASE_HEAD") and "rebase in progress" in git("status"):
         raise GitError("A rebase was left unfinished in the workspace. Ask the agent to finish or abort it.")
     for path in (git.cwd / name for name in _conflicts(git)):
         if path.is_file() and CONFLICT_MARKER.search(path.read_bytes()):
             raise GitError(f"{path.name} still has conflict markers.")
-    git("add", "--all")
+    # A `!` in `.gitignore` outranks the file in which the copies are ignored.
+    exposed = set(copies).intersection(git.names("ls-files", "--others", "--exclude-standard") if copies else ())
+    git("add", "--all", "--", ".", *(f":(exclude,literal){name}" for name in exposed))
     if git.commit_of("MERGE_HEAD"):
         git("commit", "--quiet", "--no-edit")
     elif not git.succeeds("diff-index", "--cached", "--quiet", "HEAD"):

@@ -28,7 +28,9 @@ class Errand(Struct, frozen=True, kw_only=True):
     needs_pull: bool = False
     sync: bool = False
     ref: str = ""
-    copies: dict[str, str] = {}
+    # The files of `copy_files`. Only a rescue needs them read.
+    copies: list[str] = []
+    digests: dict[str, str] = {}
 
 
 class Report(Struct, frozen=True):
@@ -69,9 +71,9 @@ def run(errand: Errand) -> Report:
     if errand.task == "open":
         return Report(caught_up=workspaces.open_workspace(clone, workspace).workspace.published == errand.tip)
     if errand.task == "rescue":
-        rescue.rescue(clone, workspace, errand.ref, errand.copies)
+        rescue.rescue(clone, workspace, errand.ref, errand.digests)
         return Report()
-    outcome = workspaces.make_candidate(clone, workspace, errand.needs_pull, errand.sync)
+    outcome = workspaces.make_candidate(clone, workspace, errand.needs_pull, errand.sync, errand.copies)
     return Report(conflicts=outcome.files[:MAX_CONFLICTS] if isinstance(outcome, e.Conflicted) else ())
 
 

@@ -140,7 +140,7 @@ class SandboxedSite(Site):
             return super().clean_up(clone, workspace, ref, merged)
         git, path = clone.git, Path(workspace.path)
         if path.exists():
-            errand = Errand(task="rescue", workspace=workspace, ref=ref, copies=copies.digests(self.settings))
+            errand = Errand(task="rescue", workspace=workspace, ref=ref, digests=copies.digests(self.settings))
             self._send(clone, errand, f"+{ref}*:{ref}*", "--update-shallow")
         elif head := git.commit_of(self._imported):
             unpublished = git("rev-list", "-1", head, "--not", workspace.published, "--remotes")
@@ -219,7 +219,8 @@ class SandboxedSite(Site):
         return mirror
 
     def _send(self, clone: Clone, errand: Errand, *wanted: str) -> Report:
-        errand = structs.replace(errand, shallow=self._fed(clone, errand.base, errand.tip).shallow)
+        shallow = self._fed(clone, errand.base, errand.tip).shallow
+        errand = structs.replace(errand, shallow=shallow, copies=copies.names(self.settings))
         return send(self._box(Path(errand.workspace.path)), self._git_env(), errand, clone.git, *wanted)
 
     def _ensure(self, clone: Clone, workspace: Workspace) -> bool:
