@@ -118,5 +118,5 @@ def _notice(missed: list[Screenshot]) -> str:
     lines = [f"- {messages.code(shot.address)}: {shot.problem}" for shot in missed[:MAX_LISTED]]
     lines += [f"- and {len(missed) - MAX_LISTED} more"] * (len(missed) > MAX_LISTED)
     what, it = ("an image", "it") if len(missed) == 1 else (f"{len(missed)} images", "them")
-    closing = f"The agent carries on without {it}. To show {it}, attach {it} to a new comment."
+    closing = f"My turn: the agent carries on without {it}. To show {it}, attach {it} to a new comment."
     return messages.paragraphs(f"I could not fetch {what}:", "\n".join(lines), closing)
