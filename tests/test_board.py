@@ -188,10 +188,11 @@ def test_a_broken_board_stops_no_conversation_and_catches_up(w):
     wait(w, 60)
     assert w.board.status(issue) == "Blocked" and "board" not in w.context.health.problems
 
-    other = w.github.add_board("alice", organization=False)
-    w.configure(board={"owner": "alice", "number": 1})
+    other = w.github.add_board("alice", ["Todo", "In progress", "Done"], organization=False)
+    statuses = {"Ready": "Todo", "Running": "In progress", "Blocked": "in progress", "Failed": "Done"}
+    w.configure(board={"owner": "alice", "number": 1, "statuses": statuses})
     w.settle()
-    assert other.history(issue) == ["Blocked"] and "board" not in w.context.health.problems
+    assert other.history(issue) == ["In progress"] and "board" not in w.context.health.problems
 
 
 def test_a_pull_request_can_be_a_card_and_the_go_word_skips_triage(w):

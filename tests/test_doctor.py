@@ -248,11 +248,11 @@ def test_the_real_programs_versions_and_logins(w, examine):
 
 def test_a_board_is_checked_by_name_and_set_up_without_losing_an_option(w, examine):
     assert "names no board" in command(w, "board", "setup").stderr
-    w.configure(board={"owner": "acme", "number": 1})
+    w.configure(board={"owner": "acme", "number": 1, "statuses": {"Ready": "Todo", "Running": "in progress"}})
     examine().fails(board="board acme/1: .*lacks the project scope.*gh auth refresh")
     w.github.scopes.append("project")
     examine().fails(board="board acme/1 cannot be read.*404.*board.owner")
-    board = w.github.add_board("acme", ["ready", "Running", "Done", "Someday"], organization=False)
+    board = w.github.add_board("acme", ["Todo", "In Progress", "Done", "Someday"], organization=False)
     board.workflows = {"Item closed": True, "Item reopened": False, "Auto-add to project": True}
     issue = w.github.open_issue(w.repo, "Later")
     w.github.move(board, issue, "Someday")
@@ -268,7 +268,7 @@ def test_a_board_is_checked_by_name_and_set_up_without_losing_an_option(w, exami
     assert "in Status: Blocked, Failed" in unasked.stdout and "--yes" in unasked.stderr
     assert command(w, "board", "setup", "--yes").status == 0
     assert {field.name: [option.name for option in field.options] for field in board.fields[1:]} == {
-        "Status": ["ready", "Running", "Done", "Someday", "Blocked", "Failed"],
+        "Status": ["Todo", "In Progress", "Done", "Someday", "Blocked", "Failed"],
         "Evidence": ["Required"],
         "Review": ["Deep"],
     }
@@ -276,3 +276,6 @@ def test_a_board_is_checked_by_name_and_set_up_without_losing_an_option(w, exami
     assert "has every column" in command(w, "board", "setup").stdout
     assert {"board", "board_columns"} <= examine().fails().having("ok").keys()
     assert_conforms(w.github.seen("* */projectsV2/*"))
+
+    w.configure(board={"owner": "acme", "number": 1, "statuses": {"Ready": "Todo", "Failed": "todo"}})
+    examine().fails(board_columns="both Ready and Failed")

@@ -57,10 +57,11 @@ def _advice(value: object, shape: types.Type) -> str:
 
 def _conform_fields(given: dict[str, object], shape: types.StructType, path: str) -> dict[str, object]:
     fields = {field.encode_name: field for field in shape.fields}
+    names = {spelled(name): name for name in fields}
     prefix = f"{path}." if path else ""
     clean: dict[str, object] = {}
     for key, value in _uncommented(given).items():
-        name = spelled(key)
+        name = names.get(spelled(key), spelled(key))
         if name not in fields:
             raise UnknownKey(prefix, key, get_close_matches(name, fields, n=1, cutoff=0)[0])
         if name in clean:
