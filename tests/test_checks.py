@@ -3,7 +3,6 @@
 from order_taker.core import events as e
 from order_taker.core import messages
 from tests.support.openapi import assert_conforms
-from tests.support.warm import warm_supervisors  # noqa: F401
 from tests.support.world import commit
 
 FIX, CONFLICT = "These checks failed", "these files conflict"

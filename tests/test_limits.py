@@ -10,7 +10,6 @@ from tests.support.command import command
 from tests.support.model_stub import ModelStub, Text, usage_limit
 from tests.support.phone import Phone
 from tests.support.programs import real_programs
-from tests.support.warm import warm_supervisors  # noqa: F401
 from tests.support.world import GO, commit
 
 

@@ -15,7 +15,6 @@ from order_taker.host.copies import read_copies
 from order_taker.host.git import IDENTITY, Git, GitError
 from order_taker.host.inspection import inspect
 from tests.support.gates import BRANCH, nothing_published, receipt, secret, work
-from tests.support.warm import warm_supervisors  # noqa: F401
 from tests.support.world import commit
 
 

@@ -3,7 +3,6 @@
 from order_taker.core import events as e
 from tests.support.gates import BRANCH, nothing_published, receipt, tip, work
 from tests.support.openapi import assert_conforms
-from tests.support.warm import warm_supervisors  # noqa: F401
 from tests.support.world import commit
 
 

@@ -21,7 +21,6 @@ from tests.support.command import command
 from tests.support.managers import command_line
 from tests.support.model_stub import DUMMY_KEY, ModelStub, Shell, Structured, Text
 from tests.support.programs import INSTALLED, real_programs
-from tests.support.warm import warm_supervisors  # noqa: F401
 from tests.support.world import CLEANUP, GO, commit, wait_for
 
 MARKER = "made-up-marker"

@@ -19,7 +19,6 @@ from order_taker.host.pictures import MAX_BYTES, shrink
 from order_taker.router import screenshots
 from tests.support.model_stub import ModelStub, Text
 from tests.support.programs import real_programs
-from tests.support.warm import warm_supervisors  # noqa: F401
 
 
 def encoded(image, kind="PNG", **options):

@@ -10,7 +10,6 @@ from order_taker.core.values import Place
 from order_taker.router import notify
 from tests.support.command import command
 from tests.support.phone import Phone
-from tests.support.warm import warm_supervisors  # noqa: F401
 from tests.support.world import GO, HUSH, commit
 
 

@@ -8,7 +8,6 @@ import pytest
 from tests.support.command import command
 from tests.support.model_stub import ModelStub, Shell, Text
 from tests.support.programs import real_programs
-from tests.support.warm import warm_supervisors  # noqa: F401
 from tests.support.world import CLEANUP, GO, HUSH, commit, wait_for
 
 

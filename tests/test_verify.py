@@ -7,7 +7,6 @@ import stat
 from order_taker.core import events as e
 from tests.support.command import command
 from tests.support.gates import BRANCH, nothing_published, receipt, secret, tip, work
-from tests.support.warm import warm_supervisors  # noqa: F401
 from tests.support.world import commit
 
 CHECK = 'test -f fixed.txt || { echo "no fix" "in sight"; exit 3; }'

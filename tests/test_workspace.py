@@ -5,7 +5,6 @@ from pathlib import Path
 
 from order_taker.core import events as e
 from tests.support.gates import BRANCH
-from tests.support.warm import warm_supervisors  # noqa: F401
 from tests.support.world import CLEANUP, GO, commit
 
 VALUE = "correct-horse-battery-staple"
