@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from order_taker.core import events as e
-from tests.support.gates import BRANCH
+from tests.support.gates import BRANCH, nothing_published, work
 from tests.support.world import CLEANUP, GO, commit
 
 VALUE = "correct-horse-battery-staple"
@@ -74,6 +74,19 @@ def test_a_copy_is_not_committed_as_a_leftover_and_is_rescued_only_if_it_was_cha
 
     [ref] = w.events(issue, e.CleanedUp)[0].rescued
     assert w.git("diff", "--name-only", f"origin/{BRANCH}", ref) == "edited.ini"
+
+
+def test_a_copy_that_the_agent_commits_goes_back_to_it_and_is_never_pushed(w):
+    (w.clone / ".env").write_text(f"PASSWORD={VALUE}\n")
+    w.configure(copy_files=[".env"])
+    w.agent.on("`copy_files` lists", shell="git reset -q HEAD~")
+
+    issue = work(w, "cp .env env.bak && git add --force .env && git commit -qm Settings")
+
+    _, retry = w.agent.calls()
+    assert all(f"`{name}` in commit" in retry.prompt for name in (".env", "env.bak"))
+    assert VALUE not in retry.prompt + published(w, issue)
+    assert nothing_published(w)
 
 
 def test_a_failed_setup_starts_no_agent_and_a_failed_teardown_stops_no_cleanup(w):

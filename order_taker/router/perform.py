@@ -17,6 +17,7 @@ from order_taker.core.values import Candidate, Workspace
 from order_taker.errors import Problem
 from order_taker.github.errors import Outage, Refused
 from order_taker.host import workspaces
+from order_taker.host.copies import read_copies
 from order_taker.host.git import GitError
 from order_taker.host.inspection import inspect
 from order_taker.host.project import read_project
@@ -92,11 +93,12 @@ def _new_workspace(context: Context, site: Site, action: a.OpenWorkspace) -> Wor
 
 def _check_policy(context: Context, site: Site, candidate: Candidate) -> e.Event:
     known, tokens = [candidate.base_tip, candidate.onto], context.client.credentials.secrets()
+    copies = read_copies(site.settings)
     with site.clone() as clone:
-        checked = policy.judge(inspect(clone.git, candidate, known, tokens), site.settings)
+        checked = policy.judge(inspect(clone.git, candidate, known, tokens, copies), site.settings)
         # Before objecting, ask whether the origin has some of these commits on another branch.
         if (checked.holds or checked.blocks) and (others := clone.published_ancestors(candidate)):
-            checked = policy.judge(inspect(clone.git, candidate, known + others, tokens), site.settings)
+            checked = policy.judge(inspect(clone.git, candidate, known + others, tokens, copies), site.settings)
     changed, holds, blocks = (
         tuple(map(context.redact, texts)) for texts in (checked.changed, checked.holds, checked.blocks)
     )
