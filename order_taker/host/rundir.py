@@ -26,6 +26,8 @@ class Request(Struct, frozen=True, kw_only=True):
     agent: Agent | None
     argv: list[str] = []
     cwd: str = ""
+    # Where it works. A sandbox starts elsewhere, and goes there once it is up.
+    place: str = ""
     timeout: float
     stall_timeout: float = 0
     session: str = ""

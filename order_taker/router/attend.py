@@ -22,7 +22,8 @@ def attend(context: Context, site: Site, thread: Thread, run: Run, lock: int | N
         prepare = prepare_turn if run.agent else prepare_command
         wanted, request, stdin = prepare(context, site, thread, run, directory)
         launch = site.command(wanted)
-        runs.launch(directory, replace(request, argv=launch.argv, cwd=str(launch.cwd)), stdin, launch.env, lock)
+        request = replace(request, argv=launch.argv, cwd=str(launch.cwd), place=str(wanted.cwd))
+        runs.launch(directory, request, stdin, launch.env, lock)
     result = runs.collect(directory)
     shutil.rmtree(directory.copies, ignore_errors=True)
     site.finished(directory.path)

@@ -33,7 +33,7 @@ class OutputReader:
                 request = run.read_request()
                 self._seen.add(run.path.name)
                 self._current = run, Follower(run, request.agent)
-                about = (request.agent, request.stage, f"in {request.cwd}")
+                about = (request.agent, request.stage, f"in {request.place or request.cwd}")
                 yield Line(run.path.name, "starts", ", ".join(filter(None, about)))
         yield from self._advance(superseded=False)
 
