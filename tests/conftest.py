@@ -20,6 +20,7 @@ def _no_real_home(tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("XDG_", "GH_", "GITHUB_", "CLAUDE", "ANTHROPIC_", "CODEX_", "OPENAI_")):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
 
 
 @pytest.fixture(autouse=True)

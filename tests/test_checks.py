@@ -116,6 +116,7 @@ def test_one_commit_gets_two_fix_runs_and_then_an_idle_hour_is_free(w):
     red(w, pull.head, log="boom")
     w.settle()
     assert (len(runs(w)), len(gave_up(w, pull))) == (2, 1)
+    assert "for a red check, and made no commit" in w.replies(pull)[0]
 
     w.configure(poll_interval_seconds=60, fix_conflicts=True)
     idle(w, 200)

@@ -9,6 +9,8 @@ from tests.support.browser import DESKTOP, PHONE, chromium, chromium_path, servi
 from tests.support.gates import nothing_published, tip
 from tests.support.world import GO, commit
 
+pytestmark = pytest.mark.programs
+
 HTML = "<img src=x onerror=\"document.title='run'\"><script>document.title='run'</script><b id=bold>Hi</b>"
 LINKS = "[click](javascript:alert(1)) ![picture](/static/icon.svg)"
 

@@ -226,6 +226,7 @@ def test_a_terminal_shows_progress_and_stdout_holds_the_report(w):
     assert "\x1b" not in report
 
 
+@pytest.mark.programs
 def test_the_real_programs_versions_and_logins(w, examine):
     with ModelStub() as stub:
         env = real_programs(w.root / "real", w.home, stub)

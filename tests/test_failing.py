@@ -60,7 +60,7 @@ def test_a_timeout_ends_the_whole_process_tree_and_keeps_the_work(w):
     w.agent.on(shell=f"echo x > begun.txt; sleep 600 >/dev/null 2>&1 & echo $! > {pid}", hold="tool", times=1)
     issue = w.open(GO)
 
-    [failure] = w.until(lambda: w.replies(issue))
+    [failure] = w.until(lambda: w.answers(issue))
     assert "run_timeout_seconds" in failure
     assert not is_running(w.agent.calls()[0].pid)
     assert not is_running(int(pid.read_text()))

@@ -63,6 +63,7 @@ def test_stop_cancels_the_retry_after_a_usage_limit(w):
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex"])
+@pytest.mark.programs
 def test_a_real_agents_usage_limit_is_waited_out(make_world, agent):
     with ModelStub() as stub:
         w = make_world()

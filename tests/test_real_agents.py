@@ -10,6 +10,8 @@ from tests.support.model_stub import ModelStub, Shell, Structured, Text, Tool
 from tests.support.programs import real_programs
 from tests.support.world import GO, commit
 
+pytestmark = pytest.mark.programs
+
 BYPASS = {"claude": ["--dangerously-skip-permissions"], "codex": ["--dangerously-bypass-approvals-and-sandbox"]}
 TRANSCRIPTS = {"claude": ".claude/projects", "codex": ".codex/sessions"}
 HOUSE_RULE = "Greetings are never shouted."

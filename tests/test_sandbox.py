@@ -23,6 +23,8 @@ from tests.support.model_stub import DUMMY_KEY, ModelStub, Shell, Structured, Te
 from tests.support.programs import INSTALLED, real_programs
 from tests.support.world import CLEANUP, GO, commit, wait_for
 
+pytestmark = pytest.mark.programs
+
 MARKER = "made-up-marker"
 BRANCH = "order-taker/issue-1"
 

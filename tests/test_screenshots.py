@@ -158,6 +158,7 @@ def test_an_idle_daemon_does_not_load_pillow():
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex"])
+@pytest.mark.programs
 def test_the_real_programs_show_the_model_an_image_in_a_new_and_a_resumed_session(make_world, agent):
     with ModelStub() as stub:
         w = make_world()

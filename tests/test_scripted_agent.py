@@ -281,6 +281,7 @@ def test_codex_refuses_a_second_writer(agent, cli):
     assert Finished(process).status == 0
 
 
+@pytest.mark.programs
 def test_the_real_program_commits_in_a_linked_worktree(cli, tmp_path):
     with ModelStub() as stub:
         cli.env = real_programs(cli.bin, tmp_path / "home", stub)

@@ -78,7 +78,7 @@ def test_an_apps_token_is_replaced_early_and_kept_while_that_fails(app):
 
     app.github.revoke(second)
     issue = app.open()
-    assert app.until(lambda: app.replies(issue))
+    assert app.until(lambda: app.answers(issue))
 
 
 def test_a_bad_key_is_named_before_any_request(app, key):

@@ -31,7 +31,7 @@ def test_stop_ends_the_run_and_its_processes_and_the_next_comment_carries_on(w):
     w.say(issue, "/stop", by="mallory")
     assert w.held()
     w.say(issue, "/STOP please")
-    w.until(lambda: w.replies(issue))
+    w.until(lambda: w.answers(issue))
 
     assert gone(first.pid)
     assert gone(int(child.read_text()))
@@ -155,6 +155,7 @@ def test_the_terminal_wakes_a_real_daemon_which_notifies(make_world):
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex"])
+@pytest.mark.programs
 def test_stop_ends_a_real_agents_tool_and_its_session_goes_on(make_world, agent):
     with ModelStub() as stub:
         w = make_world()
@@ -171,7 +172,7 @@ def test_stop_ends_a_real_agents_tool_and_its_session_goes_on(make_world, agent)
         assert seen.read_text() == "?? new\n"
 
         w.github.comment(issue, "/stop", by="alice")
-        w.until(lambda: w.replies(issue))
+        w.until(lambda: w.answers(issue))
         assert gone(int(pid))
         assert "Stopped" in w.replies(issue)[0]
 

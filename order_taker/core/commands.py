@@ -32,7 +32,7 @@ def cleanup(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
 def publish(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
     gates = thread.gates
     if gates and gates.state == "failed":
-        raise Problem("The work failed its checks, and such work is never pushed. Reply to have the agent mend it.")
+        raise Problem("Work that failed its checks is never pushed. Your turn: reply to have the agent mend it.")
     if not gates or gates.state != "held" or thread.ending:
         raise Problem("No work is waiting to be published.")
     # Comment ids rise with time, so a lower one was written before its author could have seen this candidate.

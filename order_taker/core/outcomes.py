@@ -79,6 +79,8 @@ def _consequences(thread: Thread, settings: Repo, outcome: e.Event, outlook: Out
             return reviewing.post(outcome) if outcome.review.pull else gates.after_review(thread, settings, outcome)
         case e.PolicyChecked():
             return gates.after_policy(thread, settings, outcome)
+        case e.NothingCommitted() if thread.red and thread.red.failures and thread.nudges[-1:] == ["checks"]:
+            return answer_feedback(thread, settings, "", messages.NO_FIX)
         case e.NothingCommitted():
             return answer_feedback(thread, settings, "", messages.UP_TO_DATE if outcome.synced else "")
         case e.Conflicted() if _may_nudge(thread, "conflict"):

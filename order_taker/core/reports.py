@@ -50,7 +50,7 @@ def still_held(gates: Gates) -> str:
 def blocked(checked: e.PolicyChecked) -> str:
     return paragraphs(
         f"⚠️ I could not publish this, and no comment overrides that:\n{_listed(checked.blocks)}",
-        "Reply to have the agent rewrite its commits. If it is a test fixture, add it to `policy.allow_secrets_in`.",
+        "Your turn: reply to have the agent rewrite its commits. A test fixture belongs in `policy.allow_secrets_in`.",
     )
 
 
@@ -58,7 +58,7 @@ def unverified(ended: e.CommandEnded) -> str:
     return paragraphs(
         f"⚠️ Verification failed, so nothing was pushed. {_command(ended.command)} {how_it_ended(ended)}.",
         block(ended.output),
-        "Reply to have the agent try again.",
+        "Your turn: reply to have the agent try again.",
     )
 
 

@@ -28,12 +28,8 @@ def _step(doing: str) -> str:
 
 def status(thread: Thread, settings: Repo, outlook: Outlook, doing: str, place: int) -> str:
     if not thread.enrolled:
-        how = (
-            "any comment starts one"
-            if "opened" in settings.start_on
-            else "`start_on` in the config says what starts one"
-        )
-        return f"No thread has started here. Your turn: {how}."
+        how = "any comment" if "opened" in settings.start_on else "what `start_on` names in the config"
+        return f"No thread has started here. Your turn: {how} starts one."
     count = len(thread.queued)
     waiting = [f"{count} comment{'s' * (count != 1)}"] if count else []
     waiting += [f"number {place} in line"] if place else []
@@ -59,6 +55,8 @@ def status(thread: Thread, settings: Repo, outlook: Outlook, doing: str, place: 
 def _gates(gates: Gates) -> str:
     policy = gates.policy and ("blocked" if gates.policy.blocks else "held" if gates.policy.holds else "passed")
     steps = [f"policy {policy or 'not checked yet'}", *(["verify passed"] if gates.verified else [])]
+    if gates.failed_verify:
+        steps.append("verify failed")
     if gates.objections is not None:
         steps.append("review objected" if any(one.is_serious for one in gates.objections) else "review passed")
     state = {"held": "waits for `/publish`", "checking": "being checked", "dropped": "set aside"}

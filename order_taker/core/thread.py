@@ -87,6 +87,7 @@ class Gates(Struct):
     policy: PolicyChecked | None = None
     # The verify command that it passed.
     verified: str = ""
+    failed_verify: bool = False
     # The evidence command's runs: on the base, then on the head.
     evidence: list[CommandEnded] = []
     # The objections that it passed review with, or None before a review.

@@ -38,11 +38,11 @@ def commit(name="greeting.txt", text="hello"):
     return f"mkdir -p $(dirname {name}) && echo '{text}' > {name} && git add -A && git commit -qm 'Write {name}'"
 
 
-def wait_for(condition, timeout=60):
+def wait_for(condition, timeout=60, pause=0.01):
     deadline = time.monotonic() + timeout
     while not (found := condition()):
         assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.01)
+        time.sleep(pause)
     return found
 
 
@@ -191,7 +191,7 @@ class World:
 
     def until(self, condition):
         """Keep the daemon going until something that takes real time has happened."""
-        return wait_for(lambda: self.settle() or condition())
+        return wait_for(lambda: self.settle() or condition(), pause=0.1)
 
     # The real command.
 

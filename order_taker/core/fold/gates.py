@@ -22,6 +22,8 @@ def apply(thread: Thread, event: e.Event, at: float) -> None:
             gates.policy, gates.state = event, "failed" if event.blocks else gates.state
         case e.CommandEnded(stage="verify", status="succeeded"):
             gates.verified = event.command
+        case e.CommandEnded(stage="verify") if event.ran:
+            gates.failed_verify = True
         case e.CommandEnded(stage="before" | "after") if event.ran:
             gates.evidence.append(event)
         case e.PlanWritten():
