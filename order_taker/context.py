@@ -9,13 +9,13 @@ import structlog
 
 from order_taker.config import Config, Repo
 from order_taker.core import events as e
-from order_taker.core.activity import Account
+from order_taker.core.digests.transcript import inheritance, transcript
+from order_taker.core.intake.activity import Account
 from order_taker.core.machine import MACHINE
 from order_taker.core.outcomes import conclude
 from order_taker.core.outlook import Outlook
-from order_taker.core.redaction import redact
+from order_taker.core.text.redaction import redact
 from order_taker.core.thread import Thread
-from order_taker.core.transcript import inheritance, transcript
 from order_taker.core.values import Key, Message
 from order_taker.github.client import Client
 from order_taker.github.credentials import server_url

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from order_taker.config import Repo
 from order_taker.core import events as e
-from order_taker.core import ruby
+from order_taker.core.intake import ruby
 from order_taker.core.machine import MACHINE
 from order_taker.core.values import Key, RubyRepo, RubyThread
 from order_taker.errors import Problem

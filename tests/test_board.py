@@ -2,8 +2,8 @@ import pytest
 from structlog.testing import capture_logs
 
 from order_taker.core import events as e
-from order_taker.core import messages
 from order_taker.core.ledger import LAG
+from order_taker.core.wording import messages
 from order_taker.github.board import Project
 from tests.support.board import card, move, with_a_board
 from tests.support.openapi import assert_conforms

@@ -1,7 +1,7 @@
 """Looking after a pull request: red checks, and conflicts with the base."""
 
 from order_taker.core import events as e
-from order_taker.core import messages
+from order_taker.core.wording import messages
 from tests.support.openapi import assert_conforms
 from tests.support.world import commit
 

@@ -9,7 +9,7 @@ import pytest
 
 from order_taker.config import Settings
 from order_taker.config.settings import Policy, Repo
-from order_taker.core.policy import judge
+from order_taker.core.steps.policy import judge
 from order_taker.core.values import Candidate
 from order_taker.host.copies import read_copies
 from order_taker.host.git import IDENTITY, Git, GitError

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from order_taker.core.redaction import REDACTED, redact
+from order_taker.core.text.redaction import REDACTED, redact
 
 # The text before the secret part, that part's length, and the text after it.
 SHAPES = [

@@ -11,8 +11,8 @@ from io import BytesIO
 import pytest
 from PIL import Image
 
-from order_taker.core.images import image_addresses
-from order_taker.core.visible import visible
+from order_taker.core.text.images import image_addresses
+from order_taker.core.text.visible import visible
 from order_taker.demo.standin import StandIn
 from order_taker.github.downloads import is_attachment
 from order_taker.host.pictures import MAX_BYTES, shrink

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from order_taker.core.rules import MAX_PROMPT
-from order_taker.core.visible import MAX_NESTING
+from order_taker.core.text.visible import MAX_NESTING
 
 TESTS = Path(__file__).parent
 PAGE = (TESTS.parent / "docs/security.md").read_text()

@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from order_taker.core import events as e
-from order_taker.core.speech import say
+from order_taker.core.steps.speech import say
 from order_taker.core.values import Place
 from order_taker.router import notify
 from tests.support.command import command

@@ -1,5 +1,5 @@
 from order_taker.core import events as e
-from order_taker.core import messages
+from order_taker.core.wording import messages
 from tests.support.board import card, with_a_board
 from tests.support.world import commit
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from order_taker.core.splitting import MAX_PART, close_fence, split
+from order_taker.core.text.splitting import MAX_PART, close_fence, split
 
 MARKDOWN = MarkdownIt("commonmark")
 LINE = st.text("abé😀 ", min_size=1, max_size=30).map(lambda text: f"x{text}x")

@@ -24,8 +24,8 @@ from hypothesis.stateful import (
 
 from order_taker.core import events as e
 from order_taker.core.fold import fold
-from order_taker.core.intake import CLOSING_SECONDS
-from order_taker.core.marker import read_marker
+from order_taker.core.intake.hearing import CLOSING_SECONDS
+from order_taker.core.text.marker import read_marker
 from order_taker.demo.standin import Issue, Item
 from order_taker.demo.standin.model import thread_of
 from tests.support.lockstep import MOVES, Lockstep

@@ -5,8 +5,8 @@ import pytest
 
 from order_taker.config import Settings
 from order_taker.core import events as e
-from order_taker.core import starting
-from order_taker.core.activity import Account, Note, Subject
+from order_taker.core.intake import starting
+from order_taker.core.intake.activity import Account, Note, Subject
 from order_taker.core.thread import Thread
 from order_taker.core.values import Key, Place, Pull
 from order_taker.demo import standin

@@ -7,7 +7,7 @@ import pytest
 
 from order_taker.core import events as e
 from order_taker.core.rules import MAX_PROMPT
-from order_taker.core.visible import MAX_NESTING
+from order_taker.core.text.visible import MAX_NESTING
 from order_taker.demo.standin import Note
 from tests.support.world import CLEANUP, GO, commit
 

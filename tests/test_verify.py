@@ -44,6 +44,8 @@ def test_a_failed_verification_makes_no_push_and_no_pull_request_whatever_anyone
     assert "no fix in sight" in w.replies(issue)[-1]
     assert w.thread(issue).needs_you
 
+    w.say(issue, "/status")
+    assert "verify failed" in w.replies(issue)[-1]
     w.say(issue, "/publish")
     assert len(w.agent.calls()) == 2
     # A reply resets the count.

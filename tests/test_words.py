@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from order_taker.core.marker import disarm, read_marker, seal
-from order_taker.core.markup import pieces
-from order_taker.core.visible import MAX_NESTING, TooDeep, visible
-from order_taker.core.words import says
+from order_taker.core.text.marker import disarm, read_marker, seal
+from order_taker.core.text.markup import pieces
+from order_taker.core.text.visible import MAX_NESTING, TooDeep, visible
+from order_taker.core.text.words import says
 
 GO = "roadhouse"
 SENDER = "orderbot ***@***.***>"

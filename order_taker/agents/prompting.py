@@ -8,11 +8,11 @@ from string import Template
 from msgspec import Struct
 
 from order_taker.agents.base import Screenshot
-from order_taker.core.epics import may_split
-from order_taker.core.objections import listed
-from order_taker.core.scouting import plan_path
+from order_taker.core.steps.epics import may_split
+from order_taker.core.steps.scouting import plan_path
 from order_taker.core.thread import Run, Thread
 from order_taker.core.values import Message, Objection
+from order_taker.core.wording.objections import listed
 
 PROMPTS = Path(__file__).with_name("prompts")
 KINDS = {

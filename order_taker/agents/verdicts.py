@@ -6,7 +6,7 @@ from typing import TypeVar
 import msgspec
 
 from order_taker.agents.base import Json, whole
-from order_taker.core.epics import may_split
+from order_taker.core.steps.epics import may_split
 from order_taker.core.thread import Thread
 from order_taker.core.values import Stage, ThreadOutcome, Verdict
 

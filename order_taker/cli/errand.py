@@ -11,11 +11,11 @@ import structlog
 from structlog.typing import EventDict
 
 from order_taker.cli.output import paint, show
-from order_taker.core import commands
 from order_taker.core import events as e
-from order_taker.core.receipts import Receipt
-from order_taker.core.redaction import redact
-from order_taker.core.take import went_well
+from order_taker.core.digests.receipts import Receipt
+from order_taker.core.intake import commands
+from order_taker.core.intake.take import went_well
+from order_taker.core.text.redaction import redact
 from order_taker.core.thread import Thread
 from order_taker.daemon import open_context
 from order_taker.errors import Problem

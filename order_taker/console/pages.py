@@ -12,7 +12,7 @@ from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
 from order_taker.console.access import Access
-from order_taker.core.messages import dollars, duration
+from order_taker.core.wording.messages import dollars, duration
 from order_taker.views.desk import Desk
 from order_taker.views.overview import Overview
 from order_taker.views.secrets import Scrubber

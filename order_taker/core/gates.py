@@ -3,14 +3,14 @@
 from order_taker.config import Repo
 from order_taker.core import actions as a
 from order_taker.core import events as e
-from order_taker.core import messages, objections, reports
-from order_taker.core.feedback import answer_feedback
-from order_taker.core.reviewing import PLAN, facets
-from order_taker.core.scouting import plan_path
-from order_taker.core.speech import propose, release_draft, remark, say
+from order_taker.core.steps.feedback import answer_feedback
+from order_taker.core.steps.reviewing import PLAN, facets
+from order_taker.core.steps.scouting import plan_path
+from order_taker.core.steps.speech import propose, release_draft, remark, say
+from order_taker.core.steps.upkeep import command
 from order_taker.core.thread import Gates, Thread
-from order_taker.core.upkeep import command
 from order_taker.core.values import Place, PullRequest
+from order_taker.core.wording import messages, objections, reports
 
 # The host's prompts that answer bad work. Every other retry is free.
 STRIKES = ("verify_failed", "blocked", "objections", "plan_missing", "evidence_missing")

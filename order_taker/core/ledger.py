@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from order_taker.core.activity import Account
+from order_taker.core.intake.activity import Account
 from order_taker.core.values import Key
 
 # How long a list or a timeline may take to show a change.

@@ -4,15 +4,17 @@ from copy import deepcopy
 
 from order_taker.config import Agent, Repo
 from order_taker.core import actions as a
-from order_taker.core import epics, gates, messages, objections, reviewing, scouting
 from order_taker.core import events as e
-from order_taker.core.feedback import answer_feedback
+from order_taker.core import gates
 from order_taker.core.fold import apply
 from order_taker.core.outlook import Outlook
-from order_taker.core.speech import answer, release_draft, remark, say
+from order_taker.core.steps import epics, reviewing, scouting
+from order_taker.core.steps.feedback import answer_feedback
+from order_taker.core.steps.speech import answer, release_draft, remark, say
+from order_taker.core.steps.waiting import hold_agent
 from order_taker.core.thread import Outgoing, Run, Thread
 from order_taker.core.values import Comment, NewIssue, Place, Pull, PullRequest, ReviewPost, Verdict
-from order_taker.core.waiting import hold_agent
+from order_taker.core.wording import messages, objections
 
 MAX_REFUSALS = 5
 # How often the host tries again by itself, for each cause, between two words from a person.

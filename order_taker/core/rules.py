@@ -3,20 +3,20 @@
 from order_taker.config import Repo
 from order_taker.core import actions as a
 from order_taker.core import events as e
-from order_taker.core import messages
-from order_taker.core.board import reconcile_cards
-from order_taker.core.epics import next_in_epic
 from order_taker.core.gates import next_gate
-from order_taker.core.labels import reconcile_labels
 from order_taker.core.outlook import Outlook
-from order_taker.core.reviewing import facets, next_in_review, unjudged
-from order_taker.core.scouting import scout
-from order_taker.core.showing import asides
-from order_taker.core.speech import release_draft
+from order_taker.core.steps.board import reconcile_cards
+from order_taker.core.steps.epics import next_in_epic
+from order_taker.core.steps.labels import reconcile_labels
+from order_taker.core.steps.reviewing import facets, next_in_review, unjudged
+from order_taker.core.steps.scouting import scout
+from order_taker.core.steps.showing import asides
+from order_taker.core.steps.speech import release_draft
+from order_taker.core.steps.upkeep import fix_checks, run_hook
+from order_taker.core.steps.waiting import obstacle
 from order_taker.core.thread import Thread
-from order_taker.core.upkeep import fix_checks, run_hook
 from order_taker.core.values import Comment, Message
-from order_taker.core.waiting import obstacle
+from order_taker.core.wording import messages
 
 # Characters of users' text in one prompt. Codex refuses 1,048,576, and a model's context holds fewer.
 MAX_PROMPT = 400_000

@@ -7,7 +7,7 @@ from functools import lru_cache
 from rich.console import Console
 from rich.text import Text
 
-from order_taker.core.messages import dollars
+from order_taker.core.wording.messages import dollars
 from order_taker.dashboard.entries import Entry
 from order_taker.views.daemon_log import Record
 from order_taker.views.overview import Group, Pulse, age

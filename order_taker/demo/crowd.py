@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from order_taker.config import Agent
-from order_taker.core.take import ASK
+from order_taker.core.intake.take import ASK
 from order_taker.core.values import Key
 from order_taker.demo import story
 from order_taker.demo.agent import ScriptedAgent, Stage

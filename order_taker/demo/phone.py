@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from order_taker.core import events as e
-from order_taker.core.marker import JOINER, MARKER
+from order_taker.core.text.marker import JOINER, MARKER
 from order_taker.core.thread import Thread
 from order_taker.core.values import Key
 from order_taker.demo import story

@@ -11,7 +11,7 @@ from typing import cast
 
 from order_taker.agents import CLIS
 from order_taker.config import Agent
-from order_taker.core.messages import LOGIN_COMMANDS
+from order_taker.core.wording.messages import LOGIN_COMMANDS
 from order_taker.doctor.exam import Exam, Results, Status
 from order_taker.errors import Problem
 from order_taker.host.sandbox.models import model_access

@@ -2,7 +2,7 @@
 
 import time
 
-from order_taker.core.messages import duration
+from order_taker.core.wording.messages import duration
 from order_taker.doctor.exam import Exam, Results
 from order_taker.errors import Problem
 from order_taker.health import read_health

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeVar
 from msgspec import Struct
 
 from order_taker.config import Config
-from order_taker.core.redaction import redact
+from order_taker.core.text.redaction import redact
 from order_taker.errors import Problem
 from order_taker.github.client import Client
 from order_taker.github.errors import BadCredentials, GitHubError, Limited

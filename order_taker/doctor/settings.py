@@ -1,7 +1,7 @@
 """Checks of the config file."""
 
 from order_taker.config import load
-from order_taker.core.messages import duration
+from order_taker.core.wording.messages import duration
 from order_taker.doctor.exam import Exam, Results
 
 SLOW_POLL_SECONDS = 30

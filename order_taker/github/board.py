@@ -8,7 +8,7 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from order_taker.config.settings import Board
-from order_taker.core.activity import NOBODY, Account
+from order_taker.core.intake.activity import NOBODY, Account
 from order_taker.core.ledger import Change
 from order_taker.github import documents
 from order_taker.github.board_layout import Field, Gap, Layout, Option, Text

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from order_taker.core.activity import NOBODY, Account, Note, Subject
+from order_taker.core.intake.activity import NOBODY, Account, Note, Subject
 from order_taker.core.values import Place, Pull
 
 NumberedUrl = Annotated[str, Meta(pattern=r"/\d{1,12}$")]

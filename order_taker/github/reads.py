@@ -8,7 +8,7 @@ import msgspec
 import structlog
 from msgspec.structs import replace
 
-from order_taker.core.activity import NOBODY, Account, Note, Subject
+from order_taker.core.intake.activity import NOBODY, Account, Note, Subject
 from order_taker.github import documents
 from order_taker.github.client import Client, Response
 from order_taker.github.errors import Refused

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from urllib.parse import quote
 
-from order_taker.core.activity import Note
+from order_taker.core.intake.activity import Note
 from order_taker.core.values import Attachment, Closing, Label, Place, Reaction, ReviewPost
 from order_taker.github import documents
 from order_taker.github.errors import Refused

@@ -4,7 +4,7 @@ import getpass
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
-from order_taker.core.redaction import MIN_LITERAL
+from order_taker.core.text.redaction import MIN_LITERAL
 
 TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 # Left by whatever started the daemon: these would point git elsewhere, or make Claude think itself nested.

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from order_taker.core.job_logs import plain
+from order_taker.core.text.job_logs import plain
 from order_taker.host.git import TIMEOUT_SECONDS, Git, GitError
 
 # It parses `git log -p`, which the user's settings reshape: with `color.ui=always` it finds nothing, and succeeds.

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from order_taker.core.messages import code
-from order_taker.core.policy import Patch, Secret
-from order_taker.core.redaction import PATTERNS, redact
+from order_taker.core.steps.policy import Patch, Secret
+from order_taker.core.text.redaction import PATTERNS, redact
 from order_taker.core.values import Candidate
+from order_taker.core.wording.messages import code
 from order_taker.host import gitleaks
 from order_taker.host.copies import Copy
 from order_taker.host.git import Git, GitError

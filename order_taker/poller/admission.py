@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from order_taker.config import Repo
 from order_taker.context import Context
 from order_taker.core import events as e
-from order_taker.core import intake
-from order_taker.core.activity import Note, Subject
-from order_taker.core.intake import CLOSING_SECONDS, Backstory, Door
-from order_taker.core.labels import is_our_labelling, notice_labels
-from order_taker.core.marker import read_marker, repeated
-from order_taker.core.starting import is_approval, start_labels
+from order_taker.core.intake import hearing
+from order_taker.core.intake.activity import Note, Subject
+from order_taker.core.intake.hearing import CLOSING_SECONDS, Backstory, Door
+from order_taker.core.intake.starting import is_approval, start_labels
+from order_taker.core.steps.labels import is_our_labelling, notice_labels
+from order_taker.core.text.marker import read_marker, repeated
 from order_taker.core.thread import Thread
 from order_taker.core.values import Key
 from order_taker.github.errors import GitHubError, Limited, Refused
@@ -209,7 +209,7 @@ class Admission:
             if subject.pull and (thread := self._adopter(subject)):
                 self._store.append(thread.key, [e.PullJoined(subject.pull)])
         for number in [*self._backstories, *self._unreadable]:
-            catch_up = partial(intake.catch_up, backstory=self._backstories.get(number), door=self._door)
+            catch_up = partial(hearing.catch_up, backstory=self._backstories.get(number), door=self._door)
             self._store.change(Key(self._repo.id, number), catch_up)
         items: list[Subject | Note] = [*subjects, *self._notes]
         # An approval goes last, so that a label added a moment before the assignment still counts.
@@ -236,7 +236,7 @@ class Admission:
         return note.kind == "pull" and bool(subject and subject.draft) and self._door.settings.only_if.draft is False
 
     def _notice(self, subject: Subject) -> None:
-        self._store.change(self._store.owner(self._repo.id, subject.number), partial(intake.notice, subject=subject))
+        self._store.change(self._store.owner(self._repo.id, subject.number), partial(hearing.notice, subject=subject))
         thread = self._thread(subject.number)
         self._store.append(thread.key, notice_labels(thread, subject, self._door.settings))
 
@@ -249,7 +249,7 @@ class Admission:
         summary = self._survey.notes.get(f"review:{note.review}") if note.kind == "inline" else None
         backstory = self._backstories.get(thread.number)
         try:
-            events = events or intake.hear(thread, note, self._door, backstory, summary)
+            events = events or hearing.hear(thread, note, self._door, backstory, summary)
         except Exception as error:
             log.exception("could not read a comment", url=note.url)
             events = [e.MessageDeclined(note.author.login, note.url, f"it could not be read ({type(error).__name__})")]

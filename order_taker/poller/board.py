@@ -11,9 +11,9 @@ from order_taker.config import Repo
 from order_taker.config.settings import Board
 from order_taker.context import Context
 from order_taker.core import events as e
-from order_taker.core.activity import NOBODY, Note
-from order_taker.core.board import has_column, moves_of
+from order_taker.core.intake.activity import NOBODY, Note
 from order_taker.core.ledger import LAG, Change, Ledger, Track
+from order_taker.core.steps.board import has_column, moves_of
 from order_taker.core.thread import Card, Thread
 from order_taker.core.values import Column, Key, Place
 from order_taker.github.board import TIMELINES, Content, Item, Project, explain, title

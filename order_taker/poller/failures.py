@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from order_taker.core.job_logs import plain, tail
+from order_taker.core.text.job_logs import plain, tail
 from order_taker.core.values import FailedCheck
 from order_taker.github import checks
 from order_taker.github.checks import Check

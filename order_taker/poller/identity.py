@@ -4,7 +4,7 @@ from order_taker import takeover
 from order_taker.config import Repo
 from order_taker.context import Context
 from order_taker.core import events as e
-from order_taker.core import ruby
+from order_taker.core.intake import ruby
 from order_taker.core.machine import MACHINE
 from order_taker.github.errors import Refused
 from order_taker.github.payloads import Repository

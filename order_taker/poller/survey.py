@@ -1,7 +1,7 @@
 """One look at one repo: what changed since its cursor, not yet judged."""
 
 from order_taker.core import events as e
-from order_taker.core.activity import Note, Subject
+from order_taker.core.intake.activity import Note, Subject
 from order_taker.github.errors import Limited, Outage, Refused
 from order_taker.github.payloads import InlineComment, Issue, IssueComment, PullRequest, Review
 from order_taker.github.reads import Reader, review_notes

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from order_taker.config import Repo
 from order_taker.context import Context
 from order_taker.core import events as e
-from order_taker.core.activity import Note
-from order_taker.core.intake import Backstory, Door
+from order_taker.core.intake.activity import Note
+from order_taker.core.intake.hearing import Backstory, Door
+from order_taker.core.intake.take import Finding, Reading, Request, take
 from order_taker.core.machine import MACHINE
-from order_taker.core.take import Finding, Reading, Request, take
 from order_taker.core.thread import Thread
 from order_taker.errors import Problem
 from order_taker.github.errors import GitHubError, Outage

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from order_taker.config import Repo
 from order_taker.context import Context
 from order_taker.core import events as e
-from order_taker.core.job_logs import plain
+from order_taker.core.text.job_logs import plain
 from order_taker.core.thread import HOUR, Thread
 from order_taker.core.values import FailedCheck
 from order_taker.github import checks

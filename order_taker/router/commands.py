@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from order_taker.context import Context
+from order_taker.core.steps.upkeep import command
 from order_taker.core.thread import Run, Thread
-from order_taker.core.upkeep import command
 from order_taker.host.furnishing import furnish
 from order_taker.host.rundir import Request, RunDir
 from order_taker.host.site import Launch, Site

@@ -20,10 +20,10 @@ from order_taker.core.events import Event
 from order_taker.core.outcomes import failure_of
 from order_taker.core.outlook import Outlook
 from order_taker.core.rules import decide
-from order_taker.core.showing import show
+from order_taker.core.steps.showing import show
+from order_taker.core.steps.waiting import Pool, has_room, in_board_order, in_queue, pool_of
 from order_taker.core.thread import Thread
 from order_taker.core.values import Key, Stage
-from order_taker.core.waiting import Pool, has_room, in_board_order, in_queue, pool_of
 from order_taker.github.errors import Outage
 from order_taker.host import locks, runs
 from order_taker.host.rundir import RunDir, latest_step

@@ -9,7 +9,7 @@ from order_taker.config import Agent
 from order_taker.context import Context
 from order_taker.core import events as e
 from order_taker.core.machine import MACHINE
-from order_taker.core.messages import logged_out
+from order_taker.core.wording.messages import logged_out
 from order_taker.host.environment import without_tokens
 
 INTERVAL = 10

@@ -11,8 +11,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from order_taker.context import Context
+from order_taker.core.digests.notices import Kind, notices
 from order_taker.core.fold import fold
-from order_taker.core.notices import Kind, notices
 from order_taker.core.values import Key
 from order_taker.host.environment import without_tokens
 from order_taker.host.shell import feed

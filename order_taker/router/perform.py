@@ -9,11 +9,12 @@ from order_taker.config import Repo
 from order_taker.context import Context
 from order_taker.core import actions as a
 from order_taker.core import events as e
-from order_taker.core import messages, policy
 from order_taker.core.outcomes import failure_of
+from order_taker.core.steps import policy
+from order_taker.core.steps.upkeep import command
 from order_taker.core.thread import Thread
-from order_taker.core.upkeep import command
 from order_taker.core.values import Candidate, Workspace
+from order_taker.core.wording import messages
 from order_taker.errors import Problem
 from order_taker.github.errors import Outage, Refused
 from order_taker.host import workspaces

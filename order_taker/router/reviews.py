@@ -4,7 +4,7 @@ from order_taker.agents.prompting import Brief, review_prompt
 from order_taker.context import Context
 from order_taker.core import actions as a
 from order_taker.core import events as e
-from order_taker.core.reviewing import REFUTE, raised
+from order_taker.core.steps.reviewing import REFUTE, raised
 from order_taker.core.thread import Run, Thread
 from order_taker.errors import Problem
 from order_taker.host import reading_room

@@ -3,8 +3,8 @@
 from order_taker.context import Context
 from order_taker.core import actions as a
 from order_taker.core import events as e
-from order_taker.core.epics import may_split
-from order_taker.core.scouting import choose, specs_among
+from order_taker.core.steps.epics import may_split
+from order_taker.core.steps.scouting import choose, specs_among
 from order_taker.core.thread import Thread
 from order_taker.host.site import Site
 

@@ -13,11 +13,11 @@ from msgspec import Struct
 
 from order_taker.agents.base import Screenshot
 from order_taker.context import Context
-from order_taker.core import messages
-from order_taker.core.images import image_addresses
-from order_taker.core.speech import remark
+from order_taker.core.steps.speech import remark
+from order_taker.core.text.images import image_addresses
 from order_taker.core.thread import Thread
 from order_taker.core.values import Message
+from order_taker.core.wording import messages
 from order_taker.github.credentials import server_url
 from order_taker.github.downloads import Unavailable, download, is_attachment
 from order_taker.github.errors import GitHubError

@@ -10,11 +10,11 @@ from order_taker.agents.base import partition
 from order_taker.agents.prompting import Seed, prompt
 from order_taker.config import Agent, Repo
 from order_taker.context import Context
-from order_taker.core import messages
-from order_taker.core.redaction import REDACTED
-from order_taker.core.speech import remark
+from order_taker.core.steps.speech import remark
+from order_taker.core.text.redaction import REDACTED
 from order_taker.core.thread import Run, Thread
 from order_taker.core.values import Usage
+from order_taker.core.wording import messages
 from order_taker.errors import Problem
 from order_taker.host.git import GitError
 from order_taker.host.project import instructions, read_project

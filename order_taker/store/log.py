@@ -13,7 +13,7 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
-from order_taker.core import events, fold, thread, values
+from order_taker.core import events, fold, thread
 from order_taker.core.events import Entry, Event
 from order_taker.core.machine import MACHINE, Machine
 from order_taker.core.thread import Thread
@@ -29,8 +29,9 @@ Standing = Literal["unknown", "open", "flagged", "archived"]
 Turn = Literal["yours", "running", "queued", "archived", "unknown"]
 
 # A projection made by other code is refolded when it is next read, so no upgrade can forget to.
-FOLDING = (events, thread, values, fold, *fold.CONCERNS)
-FOLD = zlib.crc32(b"".join(Path(str(module.__file__)).read_bytes() for module in FOLDING))
+CORE = Path(thread.__file__).parent
+FOLDING = sorted([CORE / "thread.py", CORE / "values.py", *CORE.glob("events/*.py"), *CORE.glob("fold/*.py")])
+FOLD = zlib.crc32(b"".join(path.read_bytes() for path in FOLDING))
 EVENT: msgspec.json.Decoder[Event] = msgspec.json.Decoder(reduce(or_, events.KINDS))
 THREAD = msgspec.json.Decoder(Thread)
 

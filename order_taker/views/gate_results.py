@@ -3,10 +3,10 @@
 from typing import Literal, NamedTuple
 
 from order_taker.core import events as e
-from order_taker.core.messages import how_it_ended, transcript_of
-from order_taker.core.receipts import Receipt
+from order_taker.core.digests.receipts import Receipt
 from order_taker.core.thread import Thread
 from order_taker.core.values import Objection
+from order_taker.core.wording.messages import how_it_ended, transcript_of
 
 Tone = Literal["good", "warn", "bad", "none"]
 TONES: dict[str, Tone] = {"passed": "good", "held": "warn", "blocked": "bad"}

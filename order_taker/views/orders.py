@@ -10,7 +10,7 @@ from order_taker.config import Repo
 from order_taker.context import Context
 from order_taker.core import actions as a
 from order_taker.core import events as e
-from order_taker.core.commands import Order
+from order_taker.core.intake.commands import Order
 from order_taker.core.rules import decide
 from order_taker.core.thread import Thread
 from order_taker.core.values import Key, Place

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from order_taker.core.receipts import Receipt, receipts, redacted
-from order_taker.core.redaction import redact
+from order_taker.core.digests.receipts import Receipt, receipts, redacted
+from order_taker.core.text.redaction import redact
 from order_taker.core.values import Key
 from order_taker.errors import Problem
 from order_taker.github.errors import GitHubError

@@ -9,8 +9,8 @@ import msgspec
 
 from order_taker.agents import CLIS
 from order_taker.config import Agent
-from order_taker.core.messages import duration
 from order_taker.core.values import Key
+from order_taker.core.wording.messages import duration
 from order_taker.host.files import tail
 from order_taker.host.rundir import RunDir
 from order_taker.paths import Paths

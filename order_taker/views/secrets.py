@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from order_taker.core.redaction import redact
+from order_taker.core.text.redaction import redact
 from order_taker.errors import Problem
 from order_taker.github.credentials import Token
 from order_taker.host.furnishing import copied_values

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from order_taker.config import Repo
-from order_taker.core import commands, saying
 from order_taker.core import events as e
+from order_taker.core.intake import commands, saying
 from order_taker.core.machine import MACHINE
 from order_taker.core.thread import Thread
 from order_taker.core.values import Key, Place

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from order_taker.core import events as e
-from order_taker.core.receipts import Receipt, receipts
+from order_taker.core.digests.receipts import Receipt, receipts
 from order_taker.core.values import Candidate, Comment, PullRequest
 from order_taker.views.desk import Desk
 from order_taker.views.gate_results import GateResult, gate_results

@@ -4,10 +4,10 @@ from msgspec import Struct
 
 from order_taker.core import events as e
 from order_taker.core.fold import apply
-from order_taker.core.messages import duration, how_it_ended
-from order_taker.core.objections import listed
 from order_taker.core.thread import Thread
 from order_taker.core.values import AnyWrite, Comment, Key, Message, NewIssue, PullRequest
+from order_taker.core.wording.messages import duration, how_it_ended
+from order_taker.core.wording.objections import listed
 from order_taker.views.status import timestamp
 
 SAID = {
@@ -18,7 +18,7 @@ SAID = {
     "assigned": "assigned it",
     "labeled": "added a label",
     "moved": "moved it to Ready",
-    "terminal": "said, from the terminal",
+    "terminal": "said, from this machine",
 }
 
 

@@ -17,8 +17,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from order_taker import config
-from order_taker.core.status import FINISHED
 from order_taker.core.values import Key
+from order_taker.core.wording.status import FINISHED
 from order_taker.daemon import open_context
 from order_taker.demo.agent import ScriptedAgent
 from order_taker.demo.standin import StandIn

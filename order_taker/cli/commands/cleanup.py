@@ -11,7 +11,7 @@ def cleanup(ref: str) -> None:
     It does what the cleanup word does. Unpublished work is saved to a rescue ref first.
     """
     from order_taker.cli.errand import Errand
-    from order_taker.core import commands
+    from order_taker.core.intake import commands
 
     errand = Errand()
     before = errand.give(ref, commands.cleanup)

@@ -9,7 +9,7 @@ def publish(ref: str) -> None:
     It releases that candidate and no later one. Work that failed verification or holds a secret is never released.
     """
     from order_taker.cli.errand import Errand
-    from order_taker.core import commands
+    from order_taker.core.intake import commands
 
     errand = Errand()
     before = errand.give(ref, commands.publish)

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import click
 
 from order_taker.cli.output import json_option, paint, show, show_json
-from order_taker.core.messages import duration
+from order_taker.core.wording.messages import duration
 from order_taker.views import status as view
 from order_taker.views.desk import Desk
 from order_taker.views.text import one_line

@@ -38,7 +38,7 @@ def take(
     """
     from order_taker.cli.errand import Errand
     from order_taker.core.events import Taken
-    from order_taker.core.take import Request
+    from order_taker.core.intake.take import Request
     from order_taker.poller import taking
     from order_taker.views import orders
 

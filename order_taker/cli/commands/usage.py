@@ -4,7 +4,7 @@ from datetime import datetime
 import click
 
 from order_taker.cli.output import json_option, show, show_json
-from order_taker.core.messages import dollars, duration
+from order_taker.core.wording.messages import dollars, duration
 from order_taker.errors import Problem
 from order_taker.views import usage as view
 from order_taker.views.desk import Desk

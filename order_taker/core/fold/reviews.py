@@ -2,8 +2,8 @@
 
 from order_taker.core import events as e
 from order_taker.core.fold.runs import from_host, pay
-from order_taker.core.objections import listed
 from order_taker.core.thread import Review, Run, Thread
+from order_taker.core.wording.objections import listed
 
 
 def apply(thread: Thread, event: e.Event, at: float) -> None:

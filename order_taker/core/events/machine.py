@@ -1,0 +1,82 @@
+"""The machine's own stream."""
+
+from typing import Literal
+
+from order_taker.config import Agent
+from order_taker.core.events.base import Event
+from order_taker.core.events.people import Taken
+from order_taker.core.values import (
+    RubyRepo,
+    Value,
+)
+
+
+class Baseline(Value, frozen=True):
+    """For each kind of activity, the first second that is new."""
+
+    issues: int
+    comments: int
+    review_comments: int
+    reviews: int
+
+
+class RepoWatched(Event, frozen=True, tag="repo_watched"):
+    """Also appended when GitHub's name for a watched repo changes."""
+
+    name: str
+    id: int
+    full_name: str
+    baseline: Baseline
+    default_branch: str = ""
+    # False while only `take` has looked at it: the baseline is that of the first poll.
+    polled: bool = True
+
+
+class RubyStateRead(Event, frozen=True, tag="ruby_state_read"):
+    repos: dict[str, RubyRepo]
+
+
+class AuthorPinned(Event, frozen=True, tag="author_pinned"):
+    handle: str
+    id: int
+
+
+class Paused(Event, frozen=True, tag="paused"):
+    pass
+
+
+class Unpaused(Event, frozen=True, tag="unpaused"):
+    pass
+
+
+class TakeRequested(Event, frozen=True, tag="take_requested"):
+    """From a face that makes no request to GitHub. The repo has its name in the config."""
+
+    repo: str
+    number: int
+    taken: Taken
+
+
+class TakeAnswered(Event, frozen=True, tag="take_answered"):
+    repo: str
+    number: int
+    refusal: str = ""
+    left_out: tuple[str, ...] = ()
+
+
+class AgentHeld(Event, frozen=True, tag="agent_held"):
+    agent: Agent
+    reason: Literal["usage_limit", "logged_out"]
+    since: float
+    until: float
+    resets_at: float = 0
+
+
+class AgentReleased(Event, frozen=True, tag="agent_released"):
+    agent: Agent
+    # Runs may try, but the trouble is not known to be over, so another failure raises no new alert.
+    tentatively: bool = False
+
+
+# Consequences of a thread's outcome that belong in the machine's stream.
+SHARED = (AgentHeld, AgentReleased)

@@ -1,0 +1,103 @@
+"""Runs, and what they wait for."""
+
+from typing import Literal
+
+from order_taker.config import Agent
+from order_taker.core.events.base import Event
+from order_taker.core.values import (
+    Place,
+    RunStatus,
+    Stage,
+    Usage,
+    Verdict,
+)
+
+
+class RunStarted(Event, frozen=True, tag="run_started"):
+    run: str
+    stage: Stage
+    agent: Agent
+    messages: tuple[str, ...] = ()
+
+
+class RunEnded(Event, frozen=True, tag="run_ended"):
+    run: str
+    status: RunStatus
+    session: str = ""
+    # Whether the prompt is known to be in the session; if not, it is given again.
+    heard: bool = True
+    text: str = ""
+    verdict: Verdict | None = None
+    error: str = ""
+    seconds: float = 0
+    model: str = ""
+    usage: Usage = Usage()
+    # Agents report totals for the session, from which the next run's share is worked out.
+    totals: Usage | None = None
+    resets_at: float = 0
+
+
+class CommandStarted(Event, frozen=True, tag="command_started"):
+    run: str
+    stage: Stage
+    command: str
+
+
+class CommandEnded(Event, frozen=True, tag="command_ended"):
+    run: str
+    stage: Stage
+    command: str
+    status: RunStatus
+    exit_status: int | None = None
+    output: str = ""
+    seconds: float = 0
+
+    @property
+    def ran(self) -> bool:
+        """Whether its output says anything about the work."""
+        return self.status == "timed_out" or (self.status in ("succeeded", "failed") and self.exit_status is not None)
+
+
+class AgentPrompted(Event, frozen=True, tag="agent_prompted"):
+    prompt: str
+    detail: str = ""
+    # Set when this begins a new exchange, whose answer goes here.
+    place: Place | None = None
+
+
+class RetryCancelled(Event, frozen=True, tag="retry_cancelled"):
+    pass
+
+
+class SessionLost(Event, frozen=True, tag="session_lost"):
+    pass
+
+
+class Throttled(Event, frozen=True, tag="throttled"):
+    limit: int
+
+
+WaitReason = Literal["queue", "paused", "usage_limit", "logged_out", "thread_cost", "day_cost"]
+
+
+class WaitAnnounced(Event, frozen=True, tag="wait_announced"):
+    reason: WaitReason
+
+
+class StatusReported(Event, frozen=True, tag="status_reported"):
+    pass
+
+
+class ProgressReported(Event, frozen=True, tag="progress_reported"):
+    # Empty for the last report, made when the run is over.
+    run: str
+
+
+class ReplyDrafted(Event, frozen=True, tag="reply_drafted"):
+    """The agent says that it is done. Its reply is held until the work is published, or cannot be."""
+
+    verdict: Verdict
+
+
+class ReplyReleased(Event, frozen=True, tag="reply_released"):
+    pass

@@ -1,0 +1,61 @@
+"""Reviews, labels and the board."""
+
+from msgspec import field
+
+from order_taker.config import Agent
+from order_taker.core.events.base import Event
+from order_taker.core.values import (
+    Column,
+    Objection,
+)
+
+
+class ReviewRequested(Event, frozen=True, tag="review_requested"):
+    by: str
+    pull: int
+    deep: bool = False
+
+
+class ReviewOpened(Event, frozen=True, tag="review_opened"):
+    head: str
+    # The commit that was last reviewed, when only the change since is to be.
+    since: str
+    facets: tuple[str, ...]
+    # The commit of the base branch that the repo's standards are read from.
+    standards: str
+    # For a review on request: the pull request, whether it is our own account's, and the lines that its diff shows.
+    pull: int = 0
+    own: bool = False
+    lines: dict[str, tuple[tuple[int, int], ...]] = field(default_factory=dict)
+
+
+class ReviewerStarted(Event, frozen=True, tag="reviewer_started"):
+    run: str
+    agent: Agent
+    facet: str
+
+
+class ReviewConcluded(Event, frozen=True, tag="review_concluded"):
+    review: ReviewOpened
+    reply: str
+    objections: tuple[Objection, ...] = ()
+
+
+class LabelSeen(Event, frozen=True, tag="label_seen"):
+    number: int
+    name: str
+    on: bool
+
+
+class Released(Event, frozen=True, tag="released"):
+    """Moved to Ready with no plan to approve, so a spec or triage decides what follows."""
+
+    by: str
+
+
+class CardSeen(Event, frozen=True, tag="card_seen"):
+    number: int
+    # None in a column that is not one of ours, or off the board.
+    column: Column | None
+    evidence: bool = False
+    deep: bool = False

@@ -1,0 +1,1 @@
+"""What people did, turned into events. `hearing` is the one door in from GitHub."""

@@ -1,0 +1,264 @@
+"""The one door in: who may speak, what they visibly said, and what it meant. What is declined is recorded too."""
+
+from collections.abc import Iterable
+from copy import deepcopy
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from order_taker.config import Repo
+from order_taker.core import events as e
+from order_taker.core.fold import apply
+from order_taker.core.intake import starting
+from order_taker.core.intake.activity import NOBODY, Account, Note, Subject
+from order_taker.core.intake.commands import Order, command_in, obey
+from order_taker.core.steps.speech import say
+from order_taker.core.text.marker import read_marker
+from order_taker.core.text.visible import INVISIBLE, MAX_NESTING, SMUGGLED, TooDeep, visible
+from order_taker.core.text.words import chosen_agent, holds, says
+from order_taker.core.thread import Thread
+from order_taker.core.values import Message, Place, Reaction
+from order_taker.core.wording import messages
+
+# GitHub's "Close with comment" makes two records, this many seconds apart at most.
+CLOSING_SECONDS = 2
+MAX_HUNK = 4000
+MAX_BOT_ROUNDS = 2
+ACTS = {"assigned": "Assigned this to you.", "labeled": "Added this label.", "moved": "Moved this to Ready."}
+
+
+class Door(Struct, frozen=True):
+    settings: Repo
+    authorized: frozenset[int]
+    bots: frozenset[int] = frozenset()
+    me: Account = NOBODY
+
+
+class Backstory(Struct, frozen=True):
+    """What is needed to enrol a thread: its subject, and what was said on it before."""
+
+    subject: Subject
+    notes: list[Note]
+
+
+class Declined(Exception):
+    def __init__(self, reason: str, tell: bool = False) -> None:
+        self.reason, self.tell = reason, tell
+
+
+def hear(thread: Thread, note: Note, door: Door, backstory: Backstory | None, summary: Note | None) -> list[e.Event]:
+    """What a new note means. `summary` is the review that an inline comment came with. Never empty."""
+    try:
+        if note.author.id in door.bots:
+            return [e.MessageAccepted(_from_a_bot(thread, note, door))]
+        if note.kind == "moved" and note.author == NOBODY and not note.unchecked:
+            return [
+                e.MessageDeclined("", note.url, "it is not known who moved it"),
+                *say(note.place, messages.WHO_MOVED),
+            ]
+        message = _admit(note, door)
+        if note.kind == "moved":
+            return _release(thread, note, replace(message, text=ACTS[note.kind]), door, backstory)
+        if note.kind in ACTS:
+            return _act(thread, note, replace(message, text=ACTS[note.kind]), door, backstory)
+        if _hushed(note, door) or (summary and _hushed(summary, door)):
+            raise Declined("it holds the ignore word")
+        eyes = Reaction(note.kind, note.place.number if note.kind in ("issue", "pull") else note.id, note.node_id)
+        return [*_meaning(thread, note, message, door, backstory), e.WriteQueued(eyes)]
+    except Declined as refusal:
+        told = say(Place(note.place.number), messages.declined(note.url, refusal.reason)) if refusal.tell else []
+        return [e.MessageDeclined(note.author.login, note.url, refusal.reason), *told]
+
+
+def _admit(note: Note, door: Door) -> Message:
+    if note.author.id not in door.authorized:
+        raise Declined("its author is not in authorized_authors")
+    if (marker := read_marker(note.body)) and marker.intact:
+        raise Declined("order_taker wrote it")
+    if note.unchecked:
+        raise Declined(note.unchecked)
+    if strangers := [editor.login for editor in note.editors if editor.id not in door.authorized]:
+        raise Declined(f"it was edited by {messages.code(strangers[0])}, who is not authorized", tell=True)
+    return _message(note)
+
+
+def _from_a_bot(thread: Thread, note: Note, door: Door) -> Message:
+    """Feedback and nothing else: no word or command in it is looked for."""
+    if note.kind not in ("review", "inline"):
+        raise Declined("only a review bot's reviews are heard")
+    if not (thread.live and thread.open_pull and thread.open_pull.number == note.place.number):
+        raise Declined("a review bot neither starts nor revives a thread")
+    if note.outdated:
+        raise Declined("it reviews an earlier commit")
+    if thread.bot_rounds >= MAX_BOT_ROUNDS:
+        raise Declined(f"review bots have had {MAX_BOT_ROUNDS} rounds with no word from a person")
+    message = _admit(note, replace(door, authorized=door.authorized | {note.author.id}))
+    if not message.text.strip():
+        raise Declined("it has no visible text")
+    return replace(message, trusted=False)
+
+
+def _act(thread: Thread, note: Note, message: Message, door: Door, backstory: Backstory | None) -> list[e.Event]:
+    """An assignment or a label."""
+    label, approves = door.settings.labels.approved, starting.is_approval(note, door.settings)
+    seen = [e.LabelSeen(thread.number, label, True)] if approves else []
+    if thread.live and (thread.approved or not approves):
+        raise Declined("its work is already approved" if approves else "its thread is already going")
+    if backstory and _hushed(backstory.subject.opening, door):
+        raise Declined("its issue holds the ignore word")
+    woken = [] if thread.live else _wake(thread, note, message, door, backstory)
+    approval = [e.WorkApproved(message.author, starting.BY_LABEL)] if approves else []
+    eyes = [e.WriteQueued(Reaction("issue", note.place.number))] if woken else []
+    return [*woken, e.MessageAccepted(message), *seen, *approval, *eyes]
+
+
+def _release(thread: Thread, note: Note, message: Message, door: Door, backstory: Backstory | None) -> list[e.Event]:
+    """A move to Ready is a go. With no plan for it to approve, a spec or triage comes first."""
+    if backstory and _hushed(backstory.subject.opening, door):
+        raise Declined("its issue holds the ignore word")
+    woken = [] if thread.live else _wake(thread, note, None, door, backstory)
+    is_pull = thread.is_pull or bool(backstory and backstory.subject.pull)
+    settled = is_pull or thread.approved or (thread.live and thread.plan_id > 0)
+    go = e.WorkApproved(message.author, "the board") if settled else e.Released(message.author)
+    return [*woken, e.MessageAccepted(message), go]
+
+
+def _message(note: Note, trusted: bool = True) -> Message:
+    try:
+        text = visible(note.body)
+    except TooDeep:
+        raise Declined(f"it nests quotes or lists more than {MAX_NESTING} deep", tell=True) from None
+    title = INVISIBLE.sub("", SMUGGLED.sub("", note.title))
+    # The commented line is the hunk's last.
+    hunk = SMUGGLED.sub("", note.hunk[-MAX_HUNK:])
+    return Message(note.key, note.kind, note.place, text, note.author.login, title, trusted, note.path, note.line, hunk)
+
+
+def _hushed(note: Note, door: Door) -> bool:
+    word = door.settings.ignore_word
+    return bool(word) and (holds(note.title, word) or says(_message(note).text, word))
+
+
+def _addressed(message: Message, settings: Repo) -> Message:
+    """Something said on a pull request, less the prefix that a comment there needs."""
+    if not (settings.pr_prefix and message.kind == "comment"):
+        return message
+    if (text := starting.without_prefix(message.text, settings)) is None:
+        raise Declined("it does not begin with pr_prefix")
+    return replace(message, text=text)
+
+
+def _meaning(thread: Thread, note: Note, message: Message, door: Door, backstory: Backstory | None) -> list[e.Event]:
+    settings = door.settings
+    on_a_pull = thread.is_pull or note.place.number != thread.number or bool(backstory and backstory.subject.pull)
+    if on_a_pull and not command_in(message.text):
+        message = _addressed(message, settings)
+    if not (message.text.strip() or note.kind in ("issue", "pull")):
+        raise Declined("it has no visible text")
+    if note.kind == "comment" and command_in(message.text):
+        return _command(thread, note, message, door, backstory, on_a_pull)
+    if note.kind == "comment" and says(message.text, settings.cleanup_word):
+        if not (thread.live or thread.ending):
+            raise Declined("the cleanup word neither enrols nor revives a thread")
+        return [e.CleanupRequested(message.author)]
+    if note.kind == "pull" and thread.enrolled:
+        raise Declined("its thread is already going")
+    events = [] if thread.live else _wake(thread, note, message, door, backstory)
+    if note.kind == "pull" and "pull_request" in settings.start_on:
+        return [*events, e.ReviewRequested(message.author, thread.number, settings.review == "deep")]
+    if not (thread.session or thread.run) and (agent := chosen_agent(message.title, message.text)):
+        events.append(e.AgentChosen(agent))
+    events.append(e.MessageAccepted(message))
+    if how := starting.how_approved(thread, note, message.text, settings):
+        events.append(e.WorkApproved(message.author, how))
+    return events
+
+
+def _command(
+    thread: Thread, note: Note, message: Message, door: Door, backstory: Backstory | None, on_a_pull: bool
+) -> list[e.Event]:
+    """Of the commands only `/review` wakes a thread, since any pull request may be reviewed."""
+    wakes = on_a_pull and not thread.live and command_in(message.text) == "review"
+    woken = _wake(thread, note, None, door, backstory) if wakes else []
+    thread = deepcopy(thread)
+    for event in woken:
+        apply(thread, event, thread.updated)
+    return [*woken, *(obey(thread, door.settings, message.text, Order(message.author, note.place, note.id)) or [])]
+
+
+def _wake(
+    thread: Thread, note: Note, message: Message | None, door: Door, backstory: Backstory | None
+) -> list[e.Event]:
+    """With no message it was asked for outright, and `start_on` has no say."""
+    closed_at = thread.closed.get(note.place.number) or (backstory and backstory.subject.closed_at)
+    if note.kind not in ("issue", "pull") and closed_at and abs(note.at - closed_at) <= CLOSING_SECONDS:
+        raise Declined("it came with the closing")
+    if thread.enrolled:
+        return [e.Revived(note.at)]
+    if not backstory:
+        raise Declined("its issue could not be read")
+    subject = backstory.subject
+    if message and (reason := starting.why_not_start(note, message.text, subject, door.settings, door.me.login)):
+        raise Declined(reason)
+    history = e.HistoryRead(tuple(_history(backstory, door)), subject.opening.title, subject.opening.url)
+    events: list[e.Event] = [e.Enrolled(note.at, subject.pull), history]
+    for opening in history.messages[:1]:
+        if (
+            opening.kind in ("issue", "pull")
+            and opening.trusted
+            and (agent := chosen_agent(opening.title, opening.text))
+        ):
+            events.append(e.AgentChosen(agent))
+    if subject.closed_at and subject.closed_at < note.at:
+        events.append(e.Closed(subject.number, subject.closed_at, "merged" if subject.merged else "closed"))
+    return events
+
+
+def catch_up(thread: Thread, backstory: Backstory | None, door: Door) -> list[e.Event]:
+    """A thread taken over from the Ruby tool is enrolled before its history is read."""
+    if not thread.enrolled or thread.has_history:
+        return []
+    if not backstory:
+        return [e.HistoryRead()]
+    opening = backstory.subject.opening
+    joined = [e.PullJoined(backstory.subject.pull)] if backstory.subject.pull and not thread.pull else []
+    return [e.HistoryRead(tuple(_history(backstory, door)), opening.title, opening.url), *joined]
+
+
+def _history(backstory: Backstory, door: Door) -> Iterable[Message]:
+    """History is context: no word in it is acted on."""
+    for note in sorted(backstory.notes, key=lambda note: (note.kind not in ("issue", "pull"), note.at, note.id)):
+        opening = note.kind in ("issue", "pull")
+        stranger = note.author.id not in door.authorized
+        tampered = bool(note.unchecked) or any(editor.id not in door.authorized for editor in note.editors)
+        trusted = not (stranger or tampered)
+        # A stranger's issue is what the authorized person pointed at, so it is given, marked.
+        if not (trusted or (opening and stranger) or door.settings.history == "everyone"):
+            continue
+        try:
+            message = _message(note, trusted)
+            if backstory.subject.pull or note.place.number != backstory.subject.number:
+                message = _addressed(message, door.settings)
+            if opening or (message.text.strip() and not _hushed(note, door)):
+                yield message
+        except Declined:
+            continue
+
+
+def notice(thread: Thread, subject: Subject) -> list[e.Event]:
+    """What a change in the state of one of the thread's issues or pull requests means."""
+    if not thread.enrolled:
+        return []
+    changed = subject.pull and thread.pull and subject.number == thread.pull.number and subject.pull != thread.pull
+    return [*([e.PullChanged(subject.pull)] if changed and subject.pull else []), *_closing(thread, subject)]
+
+
+def _closing(thread: Thread, subject: Subject) -> list[e.Event]:
+    known = thread.closed.get(subject.number)
+    if subject.closed_at is None:
+        # A lagging read can still show it open.
+        return [e.Reopened(subject.number)] if known and subject.updated > known else []
+    is_current = thread.pull is not None and thread.pull.number == subject.number
+    if known is None or subject.closed_at > known or (subject.merged and is_current and not thread.merged):
+        return [e.Closed(subject.number, subject.closed_at, "merged" if subject.merged else "closed")]
+    return []

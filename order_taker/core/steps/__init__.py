@@ -1,0 +1,1 @@
+"""The rules of each step that `rules`, `gates` and `outcomes` put in order."""

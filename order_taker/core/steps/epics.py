@@ -1,0 +1,123 @@
+"""Large work, done as sub-issues in order. Each part is a thread of its own; its parent only starts it and watches."""
+
+from order_taker.core import actions as a
+from order_taker.core import events as e
+from order_taker.core.steps.speech import remark
+from order_taker.core.text.splitting import split
+from order_taker.core.thread import Epic, Thread
+from order_taker.core.values import Attachment, Closing, Message, NewIssue, Part, PartState, Place
+from order_taker.core.wording import messages
+
+MAX_PARTS = 20
+MAX_TITLE = 256
+
+
+def may_split(thread: Thread) -> bool:
+    """`take` follows one thread alone, so it is given no others."""
+    return not (thread.parent or thread.pull or thread.taken or thread.plan_owed)
+
+
+def plan_epic(thread: Thread, proposed: tuple[Part, ...]) -> list[e.Event] | None:
+    """None when it cannot be split so."""
+    if not may_split(thread) or len(proposed) > MAX_PARTS or not all(part.title.strip() for part in proposed):
+        return None
+    # Not `replace`: only the daemon gives a part its number.
+    parts = [Part(" ".join(part.title.split())[:MAX_TITLE], (split(part.body) or [""])[0]) for part in proposed]
+    return [e.EpicPlanned(tuple(parts))]
+
+
+def next_in_epic(thread: Thread, threads: dict[int, Thread]) -> list[a.Action]:
+    """`threads` holds the parts, by number. This goes on beside the parent's own conversation."""
+    if not (epic := thread.epic):
+        return []
+    step = _obey(thread, epic, threads) or _watch(thread, epic, threads)
+    if not (step or epic.is_paused):
+        step = _start(thread, epic, threads) or _create(thread, epic)
+    return [step] if step else []
+
+
+def _obey(thread: Thread, epic: Epic, threads: dict[int, Thread]) -> a.Aside | None:
+    if epic.order == "go":
+        return a.Aside([e.EpicResumed(), *remark(thread, messages.EPIC_RESUMED)])
+    if epic.order != "stop":
+        return None
+    for index, part in enumerate(epic.parts):
+        if epic.states[index] == "started" and (other := threads[part.number]).can_stop and not other.ending:
+            told = [] if other.run or other.draft else remark(other, messages.STOPPED)
+            return a.Aside([e.PartChanged(index, "waiting")], other, [e.StopRequested(f"#{thread.number}"), *told])
+    return a.Aside([e.EpicPaused(), *remark(thread, messages.paragraphs(_progress(epic), messages.EPIC_STOPPED))])
+
+
+def _watch(thread: Thread, epic: Epic, threads: dict[int, Thread]) -> a.Aside | None:
+    for index, (part, was) in enumerate(zip(epic.parts, epic.states, strict=True)):
+        if not part.number or was in ("merged", "skipped"):
+            continue
+        other = threads[part.number]
+        if was == "new":
+            return a.Aside([e.PartChanged(index, "waiting")], other, _assign(thread, part, other))
+        if (state := _state(was, other)) != was:
+            asked = remark(thread, messages.part_closed(part.number)) if state == "closed" and thread.live else []
+            return a.Aside([e.PartChanged(index, state), *asked])
+    return None
+
+
+def _assign(thread: Thread, part: Part, other: Thread) -> list[e.Event]:
+    """A sub-issue that a person wrote is read from GitHub when it starts, through intake."""
+    if not part.title:
+        return [e.PartAssigned(thread.number)]
+    opening = Message(f"part:{part.number}", "issue", Place(part.number), part.body, title=part.title)
+    url = f"{thread.url.rpartition('/')[0]}/{part.number}"
+    return [e.PartAssigned(thread.number), e.HistoryRead((opening,), part.title, url)]
+
+
+def _state(was: PartState, other: Thread) -> PartState:
+    if other.landed:
+        return "merged"
+    if other.live:
+        return "started" if was == "closed" and other.approved else was
+    if other.ending:
+        return was
+    return "closed" if other.number in other.closed or other.ended else "waiting"
+
+
+def _start(thread: Thread, epic: Epic, threads: dict[int, Thread]) -> a.Aside | None:
+    """Only after a merge, so that the next part starts from a base that has the last."""
+    index = next((index for index, state in enumerate(epic.states) if state not in ("merged", "skipped")), None)
+    if index is None:
+        closing = [e.WriteQueued(Closing(thread.number))] if "merged" in epic.states else []
+        told = remark(thread, messages.paragraphs(_progress(epic), messages.EPIC_DONE))
+        return a.Aside([*told, *closing, e.EpicEnded()])
+    if epic.states[index] != "waiting":
+        return None
+    other = threads[epic.parts[index].number]
+    events: list[e.Event] = []
+    if not other.approved or other.halted:
+        events += [e.AgentChosen(thread.agent)] if thread.agent and not other.agent else []
+        events += [e.PartStarted(), e.AgentPrompted("part", place=Place(other.number))]
+    text = messages.paragraphs(_progress(epic), messages.part_started(index + 1, len(epic.parts), other.number))
+    return a.Aside([e.PartChanged(index, "started"), *remark(thread, text)], other, events)
+
+
+def _create(thread: Thread, epic: Epic) -> a.Aside | None:
+    """One at a time, so that GitHub lists them in their order."""
+    index = next((index for index, part in enumerate(epic.parts) if not part.number), None)
+    if index is None or any(isinstance(item.write, NewIssue | Attachment) for item in thread.outbox):
+        return None
+    part = epic.parts[index]
+    text = messages.paragraphs(part.body, messages.part_of(index + 1, len(epic.parts), thread.number))
+    return a.Aside([e.WriteQueued(NewIssue(index, part.title, text))])
+
+
+def created(thread: Thread, done: e.WriteDone, number: int) -> list[e.Event]:
+    item = thread.outgoing(done.write)
+    if not item or not isinstance(item.write, NewIssue):
+        return []
+    return [done, e.PartCreated(item.write.part, number), e.WriteQueued(Attachment(thread.number, done.github_id))]
+
+
+def _progress(epic: Epic) -> str:
+    return "\n".join(
+        f"- [{'x' if state == 'merged' else ' '}] #{part.number}" + " (skipped)" * (state == "skipped")
+        for part, state in zip(epic.parts, epic.states, strict=True)
+        if part.number
+    )

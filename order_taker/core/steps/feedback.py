@@ -1,0 +1,46 @@
+"""Answers review threads: each once, and only when what it says is true of the origin."""
+
+from order_taker.config import Repo
+from order_taker.core import events as e
+from order_taker.core.steps.speech import answer, release_draft, remark, say
+from order_taker.core.text.splitting import close_fence
+from order_taker.core.thread import Feedback, Thread
+from order_taker.core.values import Resolution
+from order_taker.core.wording import messages
+
+LABELS = {"deferred": "Deferred", "rejected": "Not changed", "needs_human": "Needs a human"}
+
+
+def answer_feedback(thread: Thread, settings: Repo, commit: str, note: str, with_draft: bool = True) -> list[e.Event]:
+    """`commit` is what was just pushed, or empty when the work needed none."""
+    draft = thread.draft if with_draft else None
+    # A question that was asked in one review thread alone is answered there in full.
+    lone = next((one for one in thread.feedback.values() if draft and thread.asked == [one.place]), None)
+    events: list[e.Event] = [e.FeedbackAnswered()] if thread.feedback else []
+    if lone and draft:
+        status = _status(lone, commit) if commit or lone.outcome else ""
+        reply = draft.reply or (lone.outcome.reply if lone.outcome else "")
+        events += [e.ReplyReleased(), *answer(thread, settings, reply, status, inline=True)]
+    elif with_draft:
+        events += release_draft(thread, settings, note) or remark(thread, note)
+    for one in thread.feedback.values():
+        if one is not lone:
+            reason = close_fence(one.outcome.reply) if one.outcome else "The agent gave no outcome for this thread."
+            events += say(one.place, messages.paragraphs(_status(one, commit), reason))
+        # A fix that went to a follow-up pull request is not in this one yet.
+        if _is_fixed(one, commit) and thread.pull and thread.pull.number == one.place.number:
+            events.append(e.WriteQueued(Resolution(one.place)))
+    return events
+
+
+def _is_fixed(one: Feedback, commit: str) -> bool:
+    return bool(commit and one.outcome and one.outcome.outcome == "fixed")
+
+
+def _status(one: Feedback, commit: str) -> str:
+    if _is_fixed(one, commit):
+        return f"**Fixed** in {commit}."
+    outcome = one.outcome.outcome if one.outcome else "needs_human"
+    if outcome == "fixed":
+        return "**Needs a human:** the agent calls this fixed, but made no commit."
+    return f"**{LABELS[outcome]}**" + (f", as of {commit}." if commit else ".")

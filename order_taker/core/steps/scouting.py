@@ -1,0 +1,64 @@
+"""Between the go and the work: an issue's sub-issues, its linked branch and spec, and triage."""
+
+import re
+from collections.abc import Sequence
+
+from order_taker.config import Repo
+from order_taker.core import actions as a
+from order_taker.core import events as e
+from order_taker.core.steps.speech import answer, remark
+from order_taker.core.thread import Thread
+from order_taker.core.values import Part, Verdict
+from order_taker.core.wording import messages
+
+PLAN_SUFFIX = ".plan.md"
+
+
+def scout(thread: Thread) -> a.Action | None:
+    begun = thread.scouted or thread.workspace or thread.open_pull or thread.is_pull or thread.epic
+    if begun or not (thread.approved or thread.released):
+        return None
+    return a.Scout(tuple(message.text for message in thread.queued))
+
+
+def plan_path(spec: str) -> str:
+    return re.sub(r"\.\w+$", "", spec) + PLAN_SUFFIX
+
+
+def specs_among(added: Sequence[str], settings: Repo) -> list[str]:
+    folder = settings.specs_dir.removeprefix("./").strip("/") + "/"
+    names = (name for name in added if name.startswith(folder) and not name.endswith(PLAN_SUFFIX))
+    # Finder and git leave such files behind, and nobody means them.
+    return [name for name in names if not name.rpartition("/")[2].startswith(".")]
+
+
+def choose(options: Sequence[str], said: Sequence[str]) -> str | None:
+    """The only one, or the one that a person last named. Empty when there are none, and None when it is not settled."""
+    if len(options) <= 1:
+        return "".join(options)
+    for text in reversed(said):
+        for spell in (str, lambda option: option.rpartition("/")[2]):
+            named = [one for one in options if re.search(rf"(?<![\w/.-]){re.escape(spell(one))}(?![\w/-]|\.\w)", text)]
+            if len(named) == 1:
+                return named[0]
+    return None
+
+
+def after_scouting(thread: Thread, scouted: e.Scouted) -> list[e.Event]:
+    if not (thread.approved or thread.released):
+        return []
+    told = remark(thread, messages.parts_left_out(scouted.left_out)) if scouted.left_out else []
+    if scouted.parts:
+        return [*told, e.EpicPlanned(tuple(Part(number=number) for number in scouted.parts))]
+    return [*told, e.WorkApproved("order_taker", "its spec")] if scouted.spec and not thread.approved else told
+
+
+def after_triage(thread: Thread, settings: Repo, verdict: Verdict | None) -> list[e.Event]:
+    """Only a verdict that it is small starts work."""
+    reply = verdict.reply if verdict else thread.prose
+    if not thread.released:
+        return answer(thread, settings, reply)
+    if verdict and verdict.status == "done":
+        go = [e.WorkApproved("order_taker", "triage"), e.AgentPrompted("triaged")]
+        return [*answer(thread, settings, reply, messages.TRIAGED), *go]
+    return [e.TriageAsked(), *answer(thread, settings, reply, messages.TOO_LARGE)]

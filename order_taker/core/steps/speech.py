@@ -1,0 +1,64 @@
+"""Turns what there is to say into writes, and chooses where each goes."""
+
+from order_taker.config import Repo
+from order_taker.core import events as e
+from order_taker.core.text.splitting import close_fence, split
+from order_taker.core.thread import Thread
+from order_taker.core.values import Comment, Place, PullRequest
+from order_taker.core.wording import messages, objections, reports
+
+MAX_TITLE = 256
+
+
+def say(place: Place, text: str) -> list[e.Event]:
+    return [e.WriteQueued(Comment(place, part, continues=index > 0)) for index, part in enumerate(split(text))]
+
+
+def remark(thread: Thread, text: str) -> list[e.Event]:
+    """The daemon's own word, in the conversation where people last spoke."""
+    return say(Place(thread.place.number), text)
+
+
+def answer(thread: Thread, settings: Repo, reply: str, note: str = "", inline: bool = True) -> list[e.Event]:
+    """Reply once, where the last question was asked, and point there from wherever else one was."""
+    asked = thread.asked or [thread.place]
+    number = asked[-1].number
+    here = [place for place in asked if place.number == number]
+    elsewhere = dict.fromkeys(place.number for place in asked if place.number != number)
+    text = messages.paragraphs(close_fence(reply.strip("\n")).rstrip(), note) or messages.NO_ANSWER
+    text = messages.paragraphs(text, _signature(thread, settings))
+    return [
+        *say(here[0] if inline and len(here) == 1 else Place(number), text),
+        *(write for other in elsewhere for write in say(Place(other), messages.answered_on(number))),
+    ]
+
+
+def _signature(thread: Thread, settings: Repo) -> str:
+    ref = f"{settings.name}#{thread.number}"
+    return messages.signature(thread.agent, thread.seconds, thread.cost, ref) if thread.agent and thread.session else ""
+
+
+def release_draft(thread: Thread, settings: Repo, note: str = "") -> list[e.Event]:
+    """Post the held reply. It stays out of review threads, which hear only of what is on the origin."""
+    if not thread.draft:
+        return []
+    return [e.ReplyReleased(), *answer(thread, settings, thread.draft.reply, note, inline=False)]
+
+
+def propose(thread: Thread, settings: Repo) -> list[e.Event]:
+    """The verdict that made the candidate becomes a pull request."""
+    gates, workspace = thread.gates, thread.workspace
+    assert gates and workspace
+    verdict = gates.verdict
+    title = " ".join(((verdict and verdict.title) or "").split()) or thread.title or f"Work on #{thread.number}"
+    text, *overflow = split(
+        messages.paragraphs(close_fence(verdict.reply) if verdict else "", reports.evidence(gates))
+    ) or [""]
+    link = f"Follows #{thread.number}" if thread.is_pull else f"Closes #{thread.number}"
+    footer = messages.paragraphs(
+        objections.minor(gates.objections or ()), reports.checks(gates), link, _signature(thread, settings)
+    )
+    proposal = PullRequest(workspace.branch, workspace.base, title[:MAX_TITLE], text, footer, tuple(overflow))
+    # A later answer that changed nothing is not the description, and is still owed.
+    owed = release_draft(thread, settings) if thread.draft != verdict else [e.ReplyReleased()]
+    return [*owed, e.WriteQueued(proposal)]

@@ -1,0 +1,64 @@
+"""Whether an author said a word: whole, and in their own prose rather than in a quote or in code."""
+
+import html
+import re
+
+from order_taker.config import AGENTS, Agent
+from order_taker.core.text.markup import BLOCKS, TooDeep, pieces
+
+NOT_SPOKEN = frozenset({"blockquote", "q", "code", "pre", "kbd", "samp", "tt", "script", "style", "textarea"})
+WITHIN_A_WORD = frozenset({"em", "strong", "b", "i", "a", "span"})
+URL = re.compile(r"https?://\S+")
+EMPHASIS = re.compile(r"(?<!\w)(_{1,3})([^_]++)\1(?!\w)")
+ENTITY = re.compile(r"&#?\w{1,32};")
+
+
+def says(text: str, word: str) -> bool:
+    """`text` is a comment's visible Markdown."""
+    parts = word.casefold().split()
+    # Most comments hold no word at all, and need no parsing.
+    if not parts or not all(part in text.casefold() for part in parts):
+        return False
+    try:
+        return holds(_prose(text), word)
+    except TooDeep:
+        return False
+
+
+def holds(plain: str, word: str) -> bool:
+    """Whole means not part of a longer word, a hyphenated name, a path or a file name."""
+    spelled = r"\s+".join(map(re.escape, word.casefold().split()))
+    whole = rf"(?<![\w/@#])(?<!\w[-.]){spelled}(?!\w|[-./]\w)"
+    return bool(spelled) and re.search(whole, plain.casefold()) is not None
+
+
+def chosen_agent(title: str, text: str) -> Agent | None:
+    """None unless exactly one is named."""
+    named = [agent for agent in AGENTS if holds(title, f"#{agent}") or says(text, f"#{agent}")]
+    return named[0] if len(named) == 1 else None
+
+
+def _prose(text: str) -> str:
+    """What the page shows outside quotes and code, whether Markdown or raw HTML made them."""
+    prose: list[str] = []
+    depths = dict.fromkeys(NOT_SPOKEN, 0)
+
+    def cross(tag: str, step: int) -> None:
+        if tag in depths:
+            depths[tag] = max(0, depths[tag] + step)
+        if tag not in WITHIN_A_WORD:
+            prose.append("\n" if tag == "br" else " | ")
+
+    for token in BLOCKS.parse(text):
+        cross(token.tag, token.nesting)
+        if token.type not in ("inline", "html_block"):
+            continue
+        for piece in pieces(token.content, is_html=token.type == "html_block"):
+            if piece.kind == "tag":
+                cross(piece.name.lower().lstrip("/"), -1 if piece.name.startswith("/") else 1)
+            elif piece.kind in ("code", "image"):
+                prose.append(" | ")
+            elif piece.kind in ("text", "escape") and not any(depths.values()):
+                prose.append(piece.text[1] if piece.kind == "escape" else piece.text.replace("**", ""))
+    plain = EMPHASIS.sub(r"\2", URL.sub(" ", "".join(prose)))
+    return ENTITY.sub(lambda found: html.unescape(found[0]), plain)

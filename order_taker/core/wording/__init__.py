@@ -1,0 +1,1 @@
+"""What the daemon itself says on GitHub."""

@@ -1,0 +1,72 @@
+"""What the gates found, in words for GitHub."""
+
+from textwrap import dedent
+
+from order_taker.core import events as e
+from order_taker.core.text.redaction import redact
+from order_taker.core.thread import Gates
+from order_taker.core.wording.messages import block, code, how_it_ended, paragraphs
+
+MAX_LISTED = 10
+MAX_COMMAND = 200
+
+
+def checks(gates: Gates) -> str:
+    """The receipt's short form."""
+    policy = "passed" if not (gates.policy and gates.policy.holds) else "released" if gates.released else "held"
+    verify = f"{_command(gates.verified)} passed" if gates.verified else "no verify command is set"
+    count = len(gates.policy.changed) if gates.policy else 0
+    commits = f"{gates.candidate.head[:7]} on {gates.candidate.base[:7]}"
+    return f"**Checked** {commits}: {count} file{'s' * (count != 1)}; policy {policy}; {verify}."
+
+
+def evidence(gates: Gates) -> str:
+    commits = {"before": gates.candidate.base, "after": gates.candidate.head}
+    runs = (
+        paragraphs(
+            f"**{one.stage.capitalize()}**, on {commits[one.stage][:7]}, it {how_it_ended(one)}:",
+            block(one.output) or "_No output._",
+        )
+        for one in gates.evidence
+    )
+    return paragraphs("### Evidence", block(f"$ {redact(gates.evidence[0].command)}"), *runs) if gates.evidence else ""
+
+
+def held(gates: Gates) -> str:
+    assert gates.policy
+    reasons = _listed(gates.policy.holds)
+    return paragraphs(
+        block(dedent(gates.policy.stat)),
+        checks(gates),
+        f"The policy holds it for you:\n{reasons}" if reasons else "",
+        f"Nothing is pushed yet. Your turn: comment `/publish` to push {gates.candidate.head[:7]}, or ask for changes.",
+    )
+
+
+def still_held(gates: Gates) -> str:
+    return f"_{gates.candidate.head[:7]} still waits for your `/publish`._"
+
+
+def blocked(checked: e.PolicyChecked) -> str:
+    return paragraphs(
+        f"⚠️ I could not publish this, and no comment overrides that:\n{_listed(checked.blocks)}",
+        "Your turn: reply to have the agent rewrite its commits. A test fixture belongs in `policy.allow_secrets_in`.",
+    )
+
+
+def unverified(ended: e.CommandEnded) -> str:
+    return paragraphs(
+        f"⚠️ Verification failed, so nothing was pushed. {_command(ended.command)} {how_it_ended(ended)}.",
+        block(ended.output),
+        "Your turn: reply to have the agent try again.",
+    )
+
+
+def _command(text: str) -> str:
+    """Redacted first, since half of a secret no longer looks like one."""
+    return code(redact(text)[:MAX_COMMAND])
+
+
+def _listed(lines: tuple[str, ...]) -> str:
+    more = [f"- and {len(lines) - MAX_LISTED} more"] if len(lines) > MAX_LISTED else []
+    return "\n".join([*(f"- {line}" for line in lines[:MAX_LISTED]), *more])

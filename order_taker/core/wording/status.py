@@ -1,0 +1,63 @@
+"""The texts of `/status` and of a long run's progress comment."""
+
+from order_taker.config import Repo
+from order_taker.core.outlook import Outlook
+from order_taker.core.thread import Gates, Run, Thread
+from order_taker.core.wording.messages import NAMES, code, dollars, duration, paragraphs
+
+FINISHED = "That run has ended. What came of it is below."
+VERBS = {"triage": "triaging", "plan": "planning", "work": "working", "review": "reviewing"}
+HOLDS = {"usage_limit": "held by the usage limit", "logged_out": "held until the agent is signed in"}
+MAX_STEP = 120
+
+
+def progress(run: Run, now: float, doing: str) -> str:
+    return paragraphs(f"⏳ {_running(run, now)}.", doing and f"Now: {_step(doing)}", "My turn. `/stop` ends it.")
+
+
+def _running(run: Run, now: float) -> str:
+    who = f"{NAMES[run.agent]} has been {VERBS[run.stage]}" if run.agent else f"`{run.stage}` has been running"
+    seconds = max(0, now - run.started)
+    return f"{who} for {duration(seconds if seconds < 60 else seconds // 60 * 60)}"
+
+
+def _step(doing: str) -> str:
+    step = " ".join(doing.split())
+    return code(step if len(step) <= MAX_STEP else step[:MAX_STEP] + "…")
+
+
+def status(thread: Thread, settings: Repo, outlook: Outlook, doing: str, place: int) -> str:
+    if not thread.enrolled:
+        how = "any comment" if "opened" in settings.start_on else "what `start_on` names in the config"
+        return f"No thread has started here. Your turn: {how} starts one."
+    count = len(thread.queued)
+    waiting = [f"{count} comment{'s' * (count != 1)}"] if count else []
+    waiting += [f"number {place} in line"] if place else []
+    waiting += ["the daemon is paused"] if outlook.paused else []
+    if (hold := outlook.holds.get(thread.agent or settings.default_agent)) and hold.until > outlook.now:
+        waiting.append(HOLDS[hold.reason])
+    cap = f" of ${settings.max_cost_per_thread:g}" if settings.max_cost_per_thread else ""
+    tokens = thread.totals.input_tokens + thread.totals.output_tokens
+    rows = {
+        "Phase": thread.phase + (f", on #{thread.pull.number}" if thread.open_pull and thread.pull else ""),
+        "Now": _running(thread.runs[0], outlook.now) if thread.runs else thread.activity or "nothing",
+        "Step": doing and _step(doing),
+        "Queue": ", ".join(waiting) or "empty",
+        "Gates": _gates(thread.gates) if thread.gates else "nothing to check yet",
+        "Spend": f"{tokens:,} tokens" if thread.agent == "codex" else dollars(thread.spent) + cap,
+    }
+    mine = thread.runs or thread.owes_work or thread.delegating
+    paused = outlook.paused and thread.inbox and not thread.run
+    turn = "My turn." if mine and not (thread.needs_you or paused) else "Your turn."
+    return "\n".join(f"- **{name}:** {value}" for name, value in rows.items() if value) + f"\n\n{turn}"
+
+
+def _gates(gates: Gates) -> str:
+    policy = gates.policy and ("blocked" if gates.policy.blocks else "held" if gates.policy.holds else "passed")
+    steps = [f"policy {policy or 'not checked yet'}", *(["verify passed"] if gates.verified else [])]
+    if gates.failed_verify:
+        steps.append("verify failed")
+    if gates.objections is not None:
+        steps.append("review objected" if any(one.is_serious for one in gates.objections) else "review passed")
+    state = {"held": "waits for `/publish`", "checking": "being checked", "dropped": "set aside"}
+    return f"{gates.candidate.head[:7]} {state.get(gates.state, gates.state)} ({', '.join(steps)})"
