@@ -1,11 +1,17 @@
 """The log is the truth: everything else can be made again from it, and nothing damages it."""
 
+import json
 import sqlite3
 from contextlib import closing
+from pathlib import Path
+from typing import get_args
 
+import msgspec
 import pytest
 
 from order_taker.core import events as e
+from order_taker.core.values import AnyWrite, Key
+from order_taker.poller.feeds import Cursor
 from order_taker.store import StoreError, schema
 
 
@@ -44,6 +50,38 @@ def test_rebuilding_refolds_the_log_with_the_same_result(w):
     query(w, "DROP TABLE threads")
     assert w.store.position()
     assert contents(w) == before
+
+
+def holds(read, stored):
+    """Whether all that was stored is there. A field that was added since may be too."""
+    if isinstance(stored, dict):
+        return all(name in read and holds(read[name], value) for name, value in stored.items())
+    if isinstance(stored, list):
+        return len(read) == len(stored) and all(map(holds, read, stored))
+    return read == stored
+
+
+def test_a_store_of_format_1_with_every_kind_of_event_opens_whole(make_world):
+    w = make_world()
+    w.paths.make_private()
+    with closing(sqlite3.connect(w.paths.store)) as db:
+        db.executescript((Path(__file__).parent / "samples/store-format-1.sql").read_text())
+    turns = "SELECT repo, number, standing, turn FROM threads ORDER BY repo, number"
+    stored, before = query(w, "SELECT repo, number, data FROM events ORDER BY repo, number, id"), query(w, turns)
+    [(cursor,)] = query(w, "SELECT data FROM cursors")
+
+    w.store.rebuild()
+
+    read = [entry.event for key in dict.fromkeys(Key(*row[:2]) for row in stored) for entry in w.store.entries(key)]
+    for event, (*_, data) in zip(read, stored, strict=True):
+        assert holds(json.loads(msgspec.json.encode(event)), json.loads(data))
+    assert {type(event) for event in read} == set(e.KINDS)
+    assert {type(event.write) for event in read if isinstance(event, e.WriteQueued)} == set(get_args(AnyWrite))
+    assert holds(json.loads(msgspec.json.encode(w.store.cursor("repo:1", Cursor))), json.loads(cursor))
+    assert query(w, turns) == before
+    w.configure(repos={name: {"path": str(w.clone)} for name in w.store.machine().repos})
+    shown = json.loads(w.run("status", "--all", "--json").stdout)
+    assert sum(len(repo["threads"]) for repo in shown["repos"]) == sum(row[2] != "unknown" for row in before)
 
 
 def test_a_store_of_a_newer_format_is_refused_untouched(w):
