@@ -30,6 +30,7 @@ from order_taker.demo.standin import Issue, Item
 from order_taker.demo.standin.model import thread_of
 from tests.support.lockstep import MOVES, Lockstep
 from tests.support.model import OUTCOMES, SAID
+from tests.support.plant_faults import FAULTS, ROOT
 from tests.support.world import CLEANUP, GO
 
 SEED = int(os.environ.get("MACHINE_SEED", "1"))
@@ -329,3 +330,7 @@ def test_a_closing_between_a_run_and_its_retry_leaves_no_comment_unanswered(tmp_
         machine.run_ends_in_a_race(0, outcome, None, ["act", "poll"], calm)
     finally:
         machine.teardown()
+
+
+def test_each_fault_can_still_be_planted():
+    assert [(ROOT / "order_taker" / fault.file).read_text().count(fault.sound) for fault in FAULTS] == [1] * len(FAULTS)

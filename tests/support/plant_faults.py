@@ -40,8 +40,8 @@ FAULTS = [
     Fault(
         "Deleting before the rescue",
         "host/rescue.py",
-        "    rescued = rescue(clone, workspace, ref)\n",
-        "    remove(clone, Path(workspace.path))\n    rescued = rescue(clone, workspace, ref)\n",
+        "    rescued = rescue(clone, workspace, ref, copies)\n",
+        "    remove(clone, Path(workspace.path))\n    rescued = rescue(clone, workspace, ref, copies)\n",
         "work was lost",
     ),
 ]
