@@ -222,3 +222,22 @@ def test_other_commands_import_neither_face():
 
     assert "order_taker.cli.commands.console" in loaded
     assert not {"textual", "starlette", "uvicorn", "jinja2"} & set(loaded)
+
+
+def test_an_epic_lists_its_parts_and_a_review_is_a_gate_while_it_runs(w, visitor):
+    w.configure(review="single")
+    w.agent.on(stage="writing", verdict={"parts": [{"title": name, "body": f"Do {name}."} for name in ("A", "B")]})
+    w.agent.on("Do A.", stage="writing", shell=commit())
+    nit = {"severity": "low", "reason": "A <nit>.", "file": None, "line": None}
+    w.agent.on("You are reviewing", hold="tool", verdict={"objections": [nit]})
+    first, second = w.open(GO).sub_issues
+
+    def words(number, part):
+        page = visitor.page(f"/threads/acme/widgets/{number}").text
+        section = page.partition(f'id="{part}"')[2].partition("</section>")[0]
+        return " ".join(re.sub(r"<[^>]*>", " ", section).split())
+
+    assert re.search(f"A review widgets#{first.number} .* B not started widgets#{second.number}", words(1, "parts"))
+    assert "Review under way" in words(first.number, "gates")
+    w.release()
+    assert "Review 1 objection low: A &lt;nit&gt;." in words(first.number, "gates")

@@ -94,6 +94,17 @@ def test_init_with_nothing_to_go_on_leaves_an_example_that_authorizes_nobody(new
         config.load(new.paths.config)
 
 
+def test_a_newcomers_slips_are_answered_with_the_next_step(new):
+    command(new, "init")
+    doctor = command(new, "doctor")
+    assert (doctor.status, "still has the example repo" in doctor.stdout, "404" in doctor.stdout) == (1, True, False)
+
+    new.paths.config.unlink()
+    assert "A comment that says hush is left alone" in command(new, "init", cwd=new.clone).stdout
+    assert "Write acme/widgets#7," in command(new, "log", "7").stderr
+    assert "Did you mean 'status'?" in command(new, "stats").stderr
+
+
 def test_init_on_a_terminal_asks_until_the_answers_will_do(new):
     new.github.revoke(new.github.token)
     new.git("remote", "remove", "origin")

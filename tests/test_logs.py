@@ -5,11 +5,14 @@ import logging
 import signal
 from contextlib import closing
 
+import msgspec
 import pytest
 import structlog
 
 from order_taker import janitor, logs
+from order_taker.host.rundir import Request, RunDir
 from order_taker.views.daemon_log import LogReader
+from order_taker.views.run_output import OutputReader
 from tests.support.command import command
 from tests.support.world import wait_for
 
@@ -110,6 +113,24 @@ def test_a_threads_output_is_followed_live_and_into_the_next_run(w):
     assert command(w, "logs", "--all", ref).stdout == shown
     latest = objects(command(w, "logs", "--json", ref).stdout)
     assert (latest[0]["kind"], latest[-1]["kind"], len({line["run"] for line in latest})) == ("starts", "ends", 1)
+
+
+def test_reviewers_that_run_side_by_side_are_all_followed(tmp_path):
+    def start(name, stage):
+        (run := RunDir(tmp_path / name)).path.mkdir()
+        run.request.write_bytes(msgspec.json.encode(Request(stage=stage, agent=None, timeout=1)))
+        return run
+
+    def read():
+        return [(line.run, line.text if line.kind == "ends" else line.kind) for line in reader.read()]
+
+    _, first, _ = start("1", "work"), start("2", "review"), start("3", "review")
+    reader = OutputReader(tmp_path, everything=False)
+    assert read() == [("2", "starts"), ("3", "starts")]
+    first.stdout.write_text("still here\n")
+    assert read() == [("2", "gets")]
+    start("4", "work")
+    assert read() == [("2", "died"), ("3", "died"), ("4", "starts")]
 
 
 def test_old_runs_are_pruned_but_not_a_live_one_nor_any_event(w):

@@ -24,6 +24,19 @@ class Commands(click.Group):
         complete_refs(command)
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        try:
+            return super().resolve_command(ctx, args)
+        except click.UsageError as error:
+            from difflib import get_close_matches
+
+            # click suggests only the commands that it was given beforehand, which is none.
+            if near := get_close_matches(args[0], self.list_commands(ctx), 1, 0.7):
+                ctx.fail(f"{error.message} Did you mean {near[0]!r}?")
+            raise
+
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, "--version", "-v", message="order_taker %(version)s")

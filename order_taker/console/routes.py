@@ -27,6 +27,7 @@ from order_taker.views.desk import Desk
 from order_taker.views.diff import Diff, read_diff
 from order_taker.views.overview import Listed
 from order_taker.views.story import story
+from order_taker.views.timeline import facet_of
 from order_taker.views.usage import usage
 
 THREAD = "/threads/{owner}/{repo}/{number}"
@@ -119,6 +120,7 @@ class Site:
             skip=skip,
             runs=runs,
             run=run,
+            facet=facet_of(thread, run),
             tail=run_tail.read_tail(RunDir.of(self._desk.paths, thread.key, run), self._pages.scrub),
             stamp=stamp,
             has_diff=has_diff,

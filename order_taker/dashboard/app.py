@@ -28,6 +28,7 @@ from order_taker.views.desk import Desk
 from order_taker.views.overview import Listed, Overview
 from order_taker.views.secrets import Scrubber
 from order_taker.views.text import one_line
+from order_taker.views.timeline import facet_of
 
 TICK_SECONDS = 0.5
 NOTICE_SECONDS = 6
@@ -180,7 +181,10 @@ class Dashboard(App[None]):
         else:
             why = "It is starting." if entry.run else "It has had no run yet, or none in the last keep_runs_days."
             pane.show(lines.note(why, pane.room, self.console))
-        about = [entry.listed.short, *((found.stage, found.agent) if found else ())]
+        about = [
+            entry.listed.short,
+            *((found.stage, facet_of(entry.listed.thread, name), found.agent) if found else ()),
+        ]
         pane.border_title = Content(one_line(" · ".join(filter(None, about))))
         pane.scroll_to(y=pane.max_scroll_y, animate=False, immediate=True, force=True)
 
@@ -217,9 +221,11 @@ class Dashboard(App[None]):
 
     def action_history(self, step: int) -> None:
         name, runs = self._run(self._selected) if self._selected else ("", [])
-        if name in runs:
-            index = max(0, runs.index(name) + step)
-            self._chosen, self._earlier = True, runs[index] if index < len(runs) - 1 else ""
+        if self._selected and name in runs:
+            wanted = runs[min(max(runs.index(name) + step, 0), len(runs) - 1)]
+            # Among reviewers that run side by side, the selected one need not be the last.
+            own = self._selected.run.id if self._selected.run else runs[-1]
+            self._chosen, self._earlier = True, "" if wanted == own else wanted
             self.draw()
 
     def action_page(self, step: int) -> None:

@@ -61,7 +61,7 @@ def heading(group: Group) -> Text:
 def entry(one: Entry, selected: bool, width: int, now: float, scrub: Scrub) -> list[Text]:
     listed, run = one
     since = age(now - (run.started if run else listed.thread.updated))
-    doing = " ".join(filter(None, (run.stage, run.facet))) if run else listed.doing
+    doing = (f"{run.facet} {run.stage}" if run.facet else run.stage) if run else listed.doing
     mark = ("▌" if selected else " ", BLUE)
     about = Text.assemble(mark, (one_line(listed.short), MUTED), " ", (one_line(scrub(doing)), COLOURS[listed.turn]))
     about.truncate(width - len(since) - 1, overflow="ellipsis", pad=True)

@@ -3,12 +3,18 @@
 from order_taker.config import load
 from order_taker.core.wording.messages import duration
 from order_taker.doctor.exam import Exam, Results
+from order_taker.views.first_config import NO_REPO
 
 SLOW_POLL_SECONDS = 30
 
 
 def config(exam: Exam, _: str) -> Results:
-    exam.loaded = load(exam.paths.config)
+    loaded = load(exam.paths.config)
+    if NO_REPO in loaded.repos:
+        fix = "Name your own there, or delete the file and run `order_taker init` in your clone."
+        yield "failed", f"{exam.paths.config} still has the example repo, {NO_REPO}. {fix}"
+        return
+    exam.loaded = loaded
     yield "ok", f"{exam.paths.config} is valid."
 
 

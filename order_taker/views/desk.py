@@ -16,6 +16,7 @@ from order_taker.store import Store
 
 URL = re.compile(r"https?://[^/]+/([^/]+/[^/]+)/(?:issues|pull)/(\d{1,12})(?:[/?#].*)?", re.ASCII)
 SHORT = re.compile(r"([\w./-]+)#(\d{1,12})", re.ASCII)
+NUMBER = re.compile(r"#?(\d{1,12})", re.ASCII)
 
 
 class Desk:
@@ -61,7 +62,9 @@ class Desk:
     def parse(self, ref: str) -> tuple[str, int]:
         """The watched repo, by its name in the config, and the number."""
         if not (found := URL.fullmatch(ref.strip()) or SHORT.fullmatch(ref.strip())):
-            raise Problem(f"{ref!r} does not name a thread. Write repo#12, owner/repo#12, or its GitHub URL.")
+            bare, names = NUMBER.fullmatch(ref.strip()), list(self.repos())
+            example = f"{names[0]}#{bare[1]}" if bare and len(names) == 1 else "repo#12, owner/repo#12"
+            raise Problem(f"{ref!r} does not name a thread. Write {example}, or its GitHub URL.")
         wanted, repos, renamed = found[1].lower(), self.repos(), self.store.machine().repos
 
         def answers_to(name: str) -> bool:

@@ -20,6 +20,7 @@ GO_WORDS = ("roadhouse", "giddyup", "geronimo", "tallyho", "alakazam", "cowabung
 OTHER_WORDS = {"ignore_word": "hush", "cleanup_word": "lastcall"}
 # Not a possible handle, so an example that was never edited authorizes no stranger.
 NO_AUTHOR = "your GitHub handle"
+NO_REPO = "owner/name"
 HOST = re.compile(r"(?:\w+://(?:[^/]*@)?|[\w.-]+@)([^:/]+)")
 
 
@@ -78,7 +79,7 @@ def first_config(
     repo: str | None, clone: Path | None, authors: list[str], go_word: str, agent: str, github: GitHub
 ) -> dict[str, object]:
     """What is not known is left as an example to edit."""
-    name, api = repo or "owner/name", api_url(github, os.environ)
+    name, api = repo or NO_REPO, api_url(github, os.environ)
     # A service does not see the shell's GITHUB_API_URL, so it is written down.
     section = {"api_url": api != GITHUB_API and api, "token_file": github.token_file}
     section = {key: value for key, value in section.items() if value}

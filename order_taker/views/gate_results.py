@@ -7,6 +7,7 @@ from order_taker.core.digests.receipts import Receipt
 from order_taker.core.thread import Thread
 from order_taker.core.values import Objection
 from order_taker.core.wording.messages import how_it_ended, transcript_of
+from order_taker.views.text import counted
 
 Tone = Literal["good", "warn", "bad", "none"]
 TONES: dict[str, Tone] = {"passed": "good", "held": "warn", "blocked": "bad"}
@@ -29,10 +30,15 @@ def gate_results(thread: Thread, receipt: Receipt, entries: list[e.Entry]) -> li
         ended = "passed" if verify.passed else "timed out" if verify.timed_out else "failed"
         output = f"$ {verify.command}\n{verify.output_tail}"
         results[1] = GateResult("Verify", "good" if verify.passed else "bad", ended, output)
+    if thread.run and thread.run.stage == "verify":
+        results[1] = GateResult("Verify", "none", "running", f"$ {thread.run.command}")
     for ran in thread.gates.evidence if thread.gates and thread.gates.candidate.head == receipt.head else ():
-        results.append(GateResult(f"Evidence, {ran.stage}", "none", how_it_ended(ran), transcript_of(ran)))
+        ended = how_it_ended(ran).replace("exited with status", "exit")
+        results.append(GateResult(f"Evidence, {ran.stage}", "none", ended, transcript_of(ran)))
     reviews = (entry.event for entry in reversed(entries) if isinstance(entry.event, e.ReviewConcluded))
-    if review := next((one for one in reviews if one.review.head == receipt.head), None):
+    if thread.review and thread.review.opened.head == receipt.head:
+        results.append(GateResult("Review", "none", "under way"))
+    elif review := next((one for one in reviews if one.review.head == receipt.head), None):
         results.append(_review(review.objections))
     if thread.red and thread.red.head == receipt.head and thread.red.failures:
         results.append(GateResult("Checks", "bad", "red", "\n".join(one.name for one in thread.red.failures)))
@@ -47,4 +53,4 @@ def _review(objections: tuple[Objection, ...]) -> GateResult:
         for one in objections
     ]
     tone: Tone = "bad" if any(one.is_serious for one in objections) else "warn"
-    return GateResult("Review", tone, f"{len(objections)} objection(s)", "\n".join(lines))
+    return GateResult("Review", tone, counted(len(objections), "objection"), "\n".join(lines))

@@ -7,7 +7,7 @@ from order_taker.core.thread import Thread
 from order_taker.health import read_health
 from order_taker.store import Turn, turn_of
 from order_taker.views.desk import Desk
-from order_taker.views.status import daemon_status, why_held
+from order_taker.views.status import activity, daemon_status, why_held
 
 HEADINGS: dict[Turn, str] = {"yours": "Needs you", "running": "Running", "queued": "Queued", "archived": "Archived"}
 
@@ -49,14 +49,18 @@ class Listed(NamedTuple):
         return gates.candidate.head if gates and gates.state == "held" and not self.thread.ending else ""
 
     @property
+    def state(self) -> str:
+        return activity(self.thread) or self.thread.phase
+
+    @property
     def doing(self) -> str:
         """Its activity, for where a heading or a colour already says whose turn it is."""
         thread = self.thread
         if thread.runs:
             return thread.runs[0].stage
         if self.turn != "yours":
-            return thread.activity or thread.phase
-        usual = f"pull request #{thread.open_pull.number}" if thread.open_pull else "to reply"
+            return self.state
+        usual = f"PR #{thread.open_pull.number}" if thread.open_pull and not thread.asking else "to reply"
         return thread.activity.partition(": ")[2] or usual
 
 

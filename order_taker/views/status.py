@@ -135,6 +135,13 @@ def _repo(desk: Desk, name: str, repo: int | None, health: Health, everything: b
     return RepoStatus(name, timestamp(polled.last_poll), problem or None, shown, total - len(shown))
 
 
+def activity(thread: Thread) -> str:
+    """An epic's part is kept with the archived threads until its turn comes."""
+    over = thread.landed or thread.ended or thread.number in thread.closed
+    is_waiting = thread.parent and not (thread.live or over)
+    return thread.activity or ("not started" if is_waiting else "")
+
+
 def thread_status(repo: str, thread: Thread) -> ThreadStatus:
     return ThreadStatus(
         ref=f"{repo}#{thread.number}",
@@ -144,7 +151,7 @@ def thread_status(repo: str, thread: Thread) -> ThreadStatus:
         agent=thread.agent,
         session_id=thread.session or None,
         phase=thread.phase,
-        activity=thread.activity,
+        activity=activity(thread),
         needs_you=thread.needs_you,
         pull_request=thread.pull.number if thread.pull else None,
         pull_request_url=thread.pull.url if thread.pull else None,

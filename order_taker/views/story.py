@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from order_taker.core import events as e
 from order_taker.core.digests.receipts import Receipt, receipts
-from order_taker.core.values import Candidate, Comment, PullRequest
+from order_taker.core.values import Candidate, Comment, Key, PullRequest
 from order_taker.views.desk import Desk
 from order_taker.views.gate_results import GateResult, gate_results
 from order_taker.views.overview import Listed
@@ -30,6 +30,8 @@ class Story(NamedTuple):
     moments: list[Told]
     receipt: Receipt | None
     gates: list[GateResult]
+    # An epic's, in their order, once each has its issue.
+    parts: list[Listed]
 
     @property
     def last_word(self) -> Told | None:
@@ -46,7 +48,9 @@ def story(desk: Desk, listed: Listed) -> Story:
     entries = desk.store.entries(thread.key)[: thread.version]
     told = [_told(moment) for moment in timeline(entries) if not is_routine(moment)]
     receipt = next(reversed(receipts(thread.key, listed.ref, entries)), None)
-    return Story(told[::-1], receipt, gate_results(thread, receipt, entries) if receipt else [])
+    numbers = [part.number for part in thread.epic.parts if part.number] if thread.epic else []
+    parts = [Listed(listed.repo, desk.store.thread(Key(thread.key.repo, number))) for number in numbers]
+    return Story(told[::-1], receipt, gate_results(thread, receipt, entries) if receipt else [], parts)
 
 
 def _told(moment: Moment) -> Told:

@@ -13,3 +13,7 @@ def printable(text: str) -> str:
 def one_line(text: str, width: int = 200) -> str:
     line = printable(" ".join(text[: 10 * width].split()))
     return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

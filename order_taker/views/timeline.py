@@ -9,6 +9,7 @@ from order_taker.core.values import AnyWrite, Comment, Key, Message, NewIssue, P
 from order_taker.core.wording.messages import duration, how_it_ended
 from order_taker.core.wording.objections import listed
 from order_taker.views.status import timestamp
+from order_taker.views.text import counted
 
 SAID = {
     "issue": "opened the issue",
@@ -20,6 +21,7 @@ SAID = {
     "moved": "moved it to Ready",
     "terminal": "said, from this machine",
 }
+COMMANDS = {"before": "evidence on the base", "after": "evidence on the head"}
 
 
 class Moment(Struct):
@@ -40,11 +42,18 @@ def timeline(entries: list[e.Entry]) -> list[Moment]:
         event = entry.event
         tag = str(event.__struct_config__.tag)
         summary, text = _describe(event, write(event.write) if isinstance(event, e.WriteOutcome) else None)
+        if isinstance(event, e.RunEnded) and (facet := facet_of(thread, event.run)):
+            summary = summary.replace("The run", f"The {facet} reviewer", 1)
         apply(thread, event, entry.at)
         if thread.muted and isinstance(event, e.WriteQueued):
             summary = f"Kept {_what(event.write)} off GitHub, as this is a dry run"
         moments.append(Moment(timestamp(entry.at), tag, summary or tag.replace("_", " ").capitalize(), text, event))
     return moments
+
+
+def facet_of(thread: Thread, run: str) -> str:
+    """What a reviewer that is under way is to judge. Empty for any other run."""
+    return next((one.facet for one in thread.reviewers if one.id == run), "")
 
 
 def is_routine(moment: Moment) -> bool:
@@ -86,7 +95,7 @@ def _describe(event: e.Event, write: AnyWrite | None) -> tuple[str, str]:
         case e.Imported():
             return "Taken over from the Ruby tool", ""
         case e.HistoryRead():
-            return f"Read its history: {len(event.messages)} message(s)", event.title
+            return f"Read its history: {counted(len(event.messages), 'message')}", event.title
         case e.AgentChosen():
             return f"The agent is {event.agent}", ""
         case e.MessageAccepted():
@@ -102,18 +111,19 @@ def _describe(event: e.Event, write: AnyWrite | None) -> tuple[str, str]:
         case e.Taken():
             return f"{event.by} took it" + ("" if event.publish else ", as a dry run"), ""
         case e.CommandStarted():
-            return f"Started {event.stage} ({event.run})", event.command
-        case e.CommandEnded() if event.status == "succeeded":
-            return f"{event.stage.capitalize()} passed in {duration(event.seconds)}", ""
+            return f"Started {COMMANDS.get(event.stage, event.stage)} ({event.run})", event.command
         case e.CommandEnded():
-            return f"{event.stage.capitalize()} {how_it_ended(event)}", "\n".join(event.output.splitlines()[-5:])
+            name = COMMANDS.get(event.stage, event.stage).capitalize()
+            if event.status == "succeeded":
+                return f"{name} passed in {duration(event.seconds)}", ""
+            return f"{name} {how_it_ended(event)}", "\n".join(event.output.splitlines()[-5:])
         case e.PolicyChecked():
             result = "blocks" if event.blocks else "holds" if event.holds else "passes"
             return f"The policy {result} {event.head[:7]}", "\n".join(event.blocks or event.holds)
         case e.CandidateHeld():
             return f"{event.head[:7]} waits to be published", ""
         case e.StruckOut():
-            return f"Stopped after {event.strikes} strike(s)", ""
+            return f"Stopped after {counted(event.strikes, 'strike')}", ""
         case e.StopRequested():
             return f"{event.by} stopped it", ""
         case e.SyncRequested():
@@ -132,20 +142,20 @@ def _describe(event: e.Event, write: AnyWrite | None) -> tuple[str, str]:
         case e.ReviewerStarted():
             return f"Started a reviewer: {event.facet} ({event.run})", ""
         case e.ReviewConcluded():
-            return f"The review ended with {len(event.objections)} objection(s)", listed(event.objections)
+            return f"The review ended with {counted(len(event.objections), 'objection')}", listed(event.objections)
         case e.LabelSeen():
             return f"The label {event.name} is {'on' if event.on else 'off'} #{event.number}", ""
         case e.Released():
             return f"{event.by} released it on the board", ""
         case e.CardSeen():
-            return f"The card of #{event.number} is in {(event.column or 'another column').capitalize()}", ""
+            return f"The card of #{event.number} is in {(event.column or '').capitalize() or 'another column'}", ""
         case e.Scouted():
             found = {"Linked branch": event.branch, "Spec": event.spec, "Sub-issues": " ".join(map(str, event.parts))}
             return "Looked for a spec and sub-issues", "\n".join(f"{name}: {it}" for name, it in found.items() if it)
         case e.ChoiceNeeded():
             return f"There is more than one {event.of}", "\n".join(event.options)
         case e.EpicPlanned():
-            return f"It is done in {len(event.parts)} part(s)", "\n".join(
+            return f"It is split into {counted(len(event.parts), 'part')}", "\n".join(
                 one.title or f"#{one.number}" for one in event.parts
             )
         case e.PartCreated():

@@ -28,9 +28,10 @@ def doctor(as_json: bool) -> None:
     if as_json:
         show_json({"ok": not count["failed"], "checks": findings})
     else:
-        for finding in findings:
-            status = paint(finding.status.ljust(7), fg=COLORS[finding.status])
-            click.echo(f"{status}  {paint(finding.subject, bold=True)}: {printable(finding.message)}")
+        # Checks that were skipped for one reason would say the same.
+        for status, subject, message in dict.fromkeys((one.status, one.subject, one.message) for one in findings):
+            mark = paint(status.ljust(7), fg=COLORS[status])
+            click.echo(f"{mark}  {paint(subject, bold=True)}: {printable(message)}")
         warnings = f"{count['warning']} warning{'' if count['warning'] == 1 else 's'}"
         show(f"\n{count['ok']} passed, {count['failed']} failed, {warnings}.", bold=True)
     sys.exit(1 if count["failed"] else 0)

@@ -71,17 +71,21 @@ def init(
     installed = found.installed_agents()
     agent = agent or (installed or AGENTS)[0]
 
-    content = writing.render(found.first_config(name, clone, authors, go_word, agent, github))
+    values = found.first_config(name, clone, authors, go_word, agent, github)
     # All that was given is checked, even when the rest is left to edit.
     parse(writing.render(found.first_config(name, clone, authors or ["nobody"], go_word, agent, github)), file.parent)
-    writing.create(file, content)
+    writing.create(file, writing.render(values))
     if agent not in installed:
         show(f"{agent} is not on PATH. Install it, or change default_agent.", err=True, fg="yellow")
     if missing := ["authorized_authors"] * (not authors) + ["repos"] * (not (name and clone)):
         show(f"Wrote an example to {file}. Edit {' and '.join(missing)} there, then run `order_taker doctor`.")
+        show("To start over, delete it and run `order_taker init` again.")
         return
     show(f"Wrote {file}.", fg="green")
     show(f"{agent} answers {', '.join(authors)} on {name}, from {clone}.\nThe go word is {go_word}.", indent=2)
+    for key, meaning in (("ignore_word", "is left alone"), ("cleanup_word", "ends its thread")):
+        if key in values:
+            show(f"A comment that says {values[key]} {meaning}.", indent=2)
     if not handles:
         show("If the token is a bot's, add your own handle to authorized_authors.", indent=2)
     show("Next: `order_taker doctor`, then `order_taker run`, then open an issue.")

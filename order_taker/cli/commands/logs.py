@@ -81,13 +81,19 @@ def _thread(ref: str, follow: bool, everything: bool, as_json: bool) -> None:
     key = desk.find(ref).key
     reader = OutputReader(desk.paths.runs / key.slug, everything)
 
+    speaking = ""
+
     def show_new() -> bool:
+        nonlocal speaking
         line = None
         for line in reader.read():
             if as_json:
                 show_json(line, one_line=True)
-            else:
-                _show_step(line.run, line.kind, line.text.strip("\n"))
+                continue
+            if line.run != speaking and line.kind != "starts":
+                _show_step(line.run, "starts", "continued")
+            speaking = line.run
+            _show_step(line.run, line.kind, line.text.strip("\n"))
         return line is not None
 
     if not show_new():
