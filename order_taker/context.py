@@ -87,9 +87,11 @@ class Context:
         return Site(thread.key, settings, self.paths, env, origin)
 
     def transcript(self, thread: Thread, new: list[Message]) -> tuple[list[Message], int]:
+        return transcript(self.store.entries(thread.key), new, self.inheritance(thread))
+
+    def inheritance(self, thread: Thread) -> list[Message]:
         parent = Key(thread.key.repo, thread.parent)
-        inherited = inheritance(self.store.thread(parent), self.store.entries(parent)) if thread.parent else []
-        return transcript(self.store.entries(thread.key), new, inherited)
+        return inheritance(self.store.thread(parent), self.store.entries(parent)) if thread.parent else []
 
     def outlook(self, thread: Thread | None = None) -> Outlook:
         parts = [Key(thread.key.repo, part.number) for part in thread.epic.parts] if thread and thread.epic else []

@@ -261,3 +261,17 @@ def test_an_epic_runs_until_its_last_part_merges_and_a_part_has_no_card_until_it
         w.settle()
     assert w.board.history(parent) == ["Ready", "Running", "Done"]
     assert w.board.history(first) == w.board.history(second) == ["Running", "Done"]
+
+
+def test_a_move_approves_no_later_plan_and_starts_nothing_on_a_text_that_a_stranger_edited(w):
+    w.start()
+    unreadable = w.github.fail("GET */projectsV2/*", 403)
+    early, edited = card(w), card(w)
+    w.skip(2)
+    w.github.edit(edited, "TAMPERED", by="mallory")
+    w.say(early, "@orderbot, how would you do it?")
+    unreadable.clear()
+    wait(w, 120)
+
+    assert stages(w, early) == ["plan", "triage"]
+    assert (stages(w, edited), w.board.status(edited)) == ([], "Blocked") and "`mallory`" in w.replies(edited)[0]

@@ -7,11 +7,13 @@ from contextlib import suppress
 import pytest
 
 from order_taker.core import events as e
+from order_taker.core.digests.notices import notices
 from order_taker.daemon import open_context
 from order_taker.poller import Poller
 from order_taker.router import Outbox, Router
 from order_taker.router.delivery import Delivery
-from tests.support.world import CLEANUP, GO, commit, wait_for
+from tests.support.board import with_a_board
+from tests.support.world import CLEANUP, GO, HUSH, commit, wait_for
 
 NAMES = ("schema", "service", "screen")
 
@@ -92,8 +94,10 @@ def test_three_parts_are_done_in_order_by_a_daemon_that_dies_at_every_step(make_
         assert [part.title for part in epic.sub_issues] == [f"The {name}" for name in NAMES]
         assert begun(w, epic) == [1] * (done + 1) + [0] * (2 - done)
         assert epic.state == "open"
-        assert w.replies(epic)[-1].count("- [x]") == done
         [pull] = w.github.pulls_for(epic.sub_issues[done])
+        progress, pointer = w.replies(epic)[-2:]
+        assert (progress.count("- [x]"), progress.count("- [ ]")) == (done, 3 - done)
+        assert f"#{pull.number}. Your turn" in pointer
         assert pull.base == "main"
         assert set(NAMES) & set(w.pushed(pull.head)) == set(NAMES[: done + 1])
         prompt = w.agent.calls()[-1].prompt
@@ -137,7 +141,8 @@ def test_a_part_closed_without_a_merge_pauses_until_it_is_tried_again_or_skipped
     w.github.close(w.github.pulls_for(first)[0])
     w.settle()
     assert f"#{first.number} ended without a merge" in w.replies(epic)[-1]
-    assert w.thread(epic).needs_you
+    assert "paused" in (notice := notices(w.thread(epic), w.store.entries(w.key(epic)))[-1]).message
+    assert isinstance(w.events(epic)[notice.position - 1], e.PartChanged)
     assert begun(w, epic) == [1, 0, 0]
 
     w.agent.on(stage="writing", shell=commit("schema", "again"), times=1)
@@ -150,7 +155,7 @@ def test_a_part_closed_without_a_merge_pauses_until_it_is_tried_again_or_skipped
     w.settle()
     w.say(epic, GO)
     assert begun(w, epic) == [2, 1, 1]
-    assert f"- [ ] #{second.number} (skipped)" in w.replies(epic)[-1]
+    assert f"- [ ] #{second.number} (skipped)" in w.replies(epic)[-2]
 
 
 @pytest.mark.parametrize("word", ["/stop", CLEANUP])
@@ -164,15 +169,21 @@ def test_stopping_the_parent_stops_the_rest_until_its_next_go(w, word):
 
     w.say(epic, GO)
     assert begun(w, epic) == [1, 1]
+    # With nothing left to start, a stop holds nothing back.
+    w.say(epic, word)
     merge(w, epic.sub_issues[1])
     assert epic.state == "closed"
 
 
-def test_stopping_the_parent_ends_the_run_of_its_part(w):
+@pytest.mark.parametrize("paused", [False, True])
+def test_stopping_the_parent_ends_the_run_of_its_part(w, paused):
     script(w, NAMES[:2])
     w.agent.on("Build the schema layer.", stage="writing", hold="tool", times=1)
     epic = w.open(f"Please rewrite the shop. {GO}")
     assert w.held()
+    if paused:
+        w.github.close(epic.sub_issues[1])
+        w.settle()
 
     w.say(epic, "/stop")
 
@@ -233,3 +244,58 @@ def test_a_question_on_the_parent_is_answered_read_only_and_starts_no_part(w):
     assert w.agent.calls()[-1].session_id == w.agent.calls()[0].session_id
     assert begun(w, epic) == [1, 0]
     assert not w.thread(epic).needs_you
+
+
+def test_a_sub_issue_with_a_session_is_given_the_parents_plan_and_its_cards_demands(make_world):
+    w = with_a_board(make_world(), start_on=["opened"]).start()
+    w.agent.on(stage="writing", verdict={"status": "needs_input"})
+    epic, part = w.open("Keep the old addresses."), w.open("Build the schema layer.")
+    w.github.add_sub_issue(epic, part)
+    w.github.add_sub_issue(epic, w.github.open_issue(w.github.add_repo("acme/other", w.root / "other.git"), "Far"))
+    w.github.choose(w.board, epic, "Evidence", "Required")
+    w.settle()
+
+    w.say(epic, GO)
+    w.say(epic, "/status")
+
+    _, planned, worked = w.agent.calls()
+    assert worked.session_id == planned.session_id and "Keep the old addresses." in worked.prompt
+    assert "evidence" in worked.schema["properties"]
+    left_out, _, pointer, status = w.answers(epic)[1:]
+    assert "other repos (1)" in left_out and f"Your turn: reply in #{part.number}" in pointer
+    assert f"0 of 1 merged, #{part.number} started" in status and status.endswith("Your turn.")
+
+
+@pytest.mark.parametrize(("editor", "cause"), [("mallory", "`mallory`"), ("bob", "the ignore word")])
+def test_a_sub_issue_whose_text_cannot_be_used_asks_what_is_wanted(make_world, editor, cause):
+    w = make_world()
+    epic, part = (w.github.open_issue(w.repo, title, "Honest.") for title in ("Whole", "Part"))
+    w.github.add_sub_issue(epic, part)
+    w.skip(2)
+    w.github.edit(part, f"Changed. {HUSH}", by=editor)
+    w.skip(3600)
+    w.start()
+
+    w.say(epic, GO)
+    assert cause in w.replies(part)[0] and not w.agent.calls()
+
+    w.agent.on(stage="writing", verdict={"status": "needs_input"})
+    w.say(part, "Build the schema layer.")
+    [call] = w.agent.calls()
+    assert call.stage == "writing" and ("Changed." in call.prompt) == (editor == "bob")
+
+
+def test_what_github_refuses_of_an_epic_is_said_and_loses_no_part(w):
+    creating = w.github.fail("POST */issues", 410)
+    w.github.fail("POST */sub_issues", 403)
+    w.github.fail("PATCH */issues/1", 403)
+    epic = split(w, NAMES[:1])
+    assert "could not open a sub-issue" in w.replies(epic)[-1]
+
+    creating.clear()
+    w.say(epic, GO)
+    merge(w, w.repo.issues[2])
+
+    assert sum("could not make it a sub-issue" in reply for reply in w.replies(epic)) == 1
+    assert "could not close this issue" in w.replies(epic)[-1]
+    assert len(w.repo.issues) == 1 + 1 + 1

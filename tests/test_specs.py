@@ -1,4 +1,5 @@
 from order_taker.core import events as e
+from order_taker.core.digests.notices import notices
 from order_taker.core.wording import messages
 from tests.support.board import card, with_a_board
 from tests.support.world import commit
@@ -35,6 +36,7 @@ def test_a_spec_goes_from_ready_to_done_through_a_reviewed_plan(make_world):
     assert [run.stage for run in w.events(issue, e.RunStarted)] == ["work"] * 3
     assert SPEC in w.agent.calls()[0].prompt and "Two steps." in w.answers(issue)[0]
     assert len(w.events(issue, e.Pushed)) == 1
+    assert not any("parts" in call.schema["properties"] for call in w.agent.calls())
     assert w.board.history(issue) == ["Ready", "Running", "Done"]
 
     w.github.merge(pull)
@@ -50,6 +52,7 @@ def test_several_specs_ask_which_and_no_work_starts_without_a_plan(make_world):
     (question,) = w.answers(issue)
     assert "specs/hello.md" in question and "specs/goodbye.md" in question and SPEC not in question
     assert w.board.status(issue) == "Blocked" and not w.agent.calls()
+    assert [notice.kind for notice in notices(w.thread(issue), w.store.entries(w.key(issue)))] == ["needs_you"]
 
     w.say(issue, "Use hello.md.")
     assert messages.NO_PLAN in w.answers(issue)[-1] and w.board.status(issue) == "Blocked"

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from string import Template
 
@@ -72,7 +73,13 @@ def review_prompt(thread: Thread, run: Run, brief: Brief) -> str:
 
 
 def prompt(
-    thread: Thread, run: Run, seed: Seed | None, read_only: bool, briefing: dict[str, str], shots: list[Screenshot]
+    thread: Thread,
+    run: Run,
+    seed: Seed | None,
+    read_only: bool,
+    briefing: dict[str, str],
+    shots: list[Screenshot],
+    inherited: Sequence[Message] = (),
 ) -> str:
     """The stage's instructions go in every prompt, because both programs freeze a system prompt at the first run."""
     quote = Quoter(f"{thread.key.slug}/{run.id}/{run.started}")
@@ -84,6 +91,7 @@ def prompt(
     ]
     parts = [
         *(_introduction(thread, seed, quote) if seed else []),
+        *([text("inherited"), *map(quote.message, inherited)] if inherited else []),
         *(text("instructions", path=path, text=content) for path, content in briefing.items()),
         *([text("new", tag=quote.tag), *said] if said else []),
         *([_images(shots, quote)] if shots else []),

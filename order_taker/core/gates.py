@@ -67,7 +67,7 @@ def _evidence(thread: Thread, gates: Gates, settings: Repo, now: float) -> a.Act
 
 
 def _review(thread: Thread, gates: Gates, settings: Repo) -> a.Action | None:
-    deep = settings.review == "deep" or any(card.deep for card in thread.cards.values())
+    deep = settings.review == "deep" or thread.wants_deep_review
     if gates.objections is not None or not (deep or settings.review == "single"):
         return None
     since = thread.reviewed.review.head if thread.reviewed else ""

@@ -13,7 +13,17 @@ from order_taker.core.steps.feedback import answer_feedback
 from order_taker.core.steps.speech import answer, release_draft, remark, say
 from order_taker.core.steps.waiting import hold_agent
 from order_taker.core.thread import Outgoing, Run, Thread
-from order_taker.core.values import Comment, NewIssue, Place, Pull, PullRequest, ReviewPost, Verdict
+from order_taker.core.values import (
+    Attachment,
+    Closing,
+    Comment,
+    NewIssue,
+    Place,
+    Pull,
+    PullRequest,
+    ReviewPost,
+    Verdict,
+)
 from order_taker.core.wording import messages, objections
 
 MAX_REFUSALS = 5
@@ -192,6 +202,10 @@ def _after_abandoning(thread: Thread, item: Outgoing, reason: str) -> list[e.Eve
             return say(Place(review.number), objections.as_comment(review))
         case NewIssue():
             return [e.EpicPaused(), *remark(thread, messages.part_refused(reason))]
+        case Attachment() if not any(isinstance(earlier.write, Attachment) for earlier in thread.abandoned):
+            return remark(thread, messages.attachment_refused(reason))
+        case Closing():
+            return remark(thread, messages.closing_refused(reason))
         case PullRequest() as proposal:
             return remark(thread, messages.paragraphs(_whole(proposal), messages.pull_refused(proposal.head, reason)))
     return []

@@ -11,7 +11,7 @@ from order_taker.core.steps.labels import reconcile_labels
 from order_taker.core.steps.reviewing import facets, next_in_review, unjudged
 from order_taker.core.steps.scouting import scout
 from order_taker.core.steps.showing import asides
-from order_taker.core.steps.speech import release_draft
+from order_taker.core.steps.speech import release_draft, remark
 from order_taker.core.steps.upkeep import fix_checks, run_hook
 from order_taker.core.steps.waiting import obstacle
 from order_taker.core.thread import Thread
@@ -70,6 +70,8 @@ def _converse(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action | No
         return a.Record(release_draft(thread, settings, messages.NOT_PUSHED_YET))
     if not thread.has_history and (thread.approved or not thread.session):
         return None  # The poller is reading it.
+    if thread.unusable:
+        return a.Record([e.TextRequested(), *remark(thread, messages.text_unusable(thread.unusable))])
     if waiting := obstacle(thread, settings, agent, outlook):
         return waiting
     if scouting := scout(thread):

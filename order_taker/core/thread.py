@@ -120,6 +120,8 @@ class Epic(Struct):
     stopped: bool = False
     # What a person has asked of it, until that is done.
     order: Literal["", "stop", "go"] = ""
+    # The parts that it has said are waiting for a person, since they last started.
+    awaited: list[int] = []
 
     @property
     def is_paused(self) -> bool:
@@ -146,6 +148,8 @@ class Thread(Struct, omit_defaults=True):
     url: str = ""
     enrolled: bool = False
     has_history: bool = False
+    # Why its opening text is not to be worked from, until a person says what is wanted.
+    unusable: str = ""
 
     live: bool = False
     # GitHub's time of the comment that last woke it. Closings before that are history.
@@ -222,6 +226,8 @@ class Thread(Struct, omit_defaults=True):
 
     # The id of the comment that holds the latest plan: zero without one, and -1 until it is posted.
     plan_id: int = 0
+    # GitHub's time of that comment.
+    planned_at: int = 0
     # Each issue's number and label that should now be on, and GitHub's time of our last change to one.
     labels: list[tuple[int, str]] = []
     labelled_at: int = 0
@@ -238,6 +244,7 @@ class Thread(Struct, omit_defaults=True):
 
     epic: Epic | None = None
     parent: int = 0
+    parents_card: Card | None = None
     # Its pull request, or an epic's last, was merged.
     landed: bool = False
 
@@ -269,15 +276,28 @@ class Thread(Struct, omit_defaults=True):
 
     @property
     def wants_evidence(self) -> bool:
-        return not self.plan_owed and any(card.evidence for card in self.cards.values())
+        return not self.plan_owed and any(card.evidence for card in self._all_cards)
+
+    @property
+    def wants_deep_review(self) -> bool:
+        return any(card.deep for card in self._all_cards)
+
+    @property
+    def _all_cards(self) -> list[Card]:
+        return [*self.cards.values(), *filter(None, [self.parents_card])]
 
     @property
     def delegating(self) -> bool:
         return self.epic is not None and (bool(self.epic.order) or not self.epic.is_paused)
 
     @property
+    def has_parts_to_stop(self) -> bool:
+        """A part can be running in an epic that another part has paused."""
+        return self.delegating or (self.epic is not None and "started" in self.epic.states)
+
+    @property
     def can_stop(self) -> bool:
-        return bool(self.runs) or self.delegating or (self.owes_work and not self.halted)
+        return bool(self.runs) or self.has_parts_to_stop or (self.owes_work and not self.halted)
 
     @property
     def runs(self) -> list[Run]:

@@ -33,6 +33,8 @@ class Links(NamedTuple):
     branches: list[str]
     # The open ones in their order, each with its author's id.
     sub_issues: list[tuple[int, int]]
+    # How many more are open in other repos.
+    elsewhere: int
 
 
 def items(response: Response, kind: type[T]) -> tuple[list[T], int]:
@@ -107,6 +109,7 @@ class Reader:
                 for one in children
                 if here(one) and one["state"] == "OPEN"
             ],
+            sum(one["state"] == "OPEN" for one in children if one and not here(one)),
         )
 
     def inline_comments(self, number: int) -> list[InlineComment]:

@@ -7,7 +7,7 @@ from order_taker.core.intake.activity import Note
 from order_taker.core.values import Attachment, Closing, Label, Place, Reaction, ReviewPost
 from order_taker.github import documents
 from order_taker.github.errors import Refused
-from order_taker.github.payloads import Issue, PullRequest, Written
+from order_taker.github.payloads import Dated, Issue, PullRequest, Written
 from order_taker.github.reads import Reader
 
 
@@ -25,7 +25,7 @@ class _Unless:
 
 
 class Writer(Reader):
-    def comment(self, place: Place, body: str) -> Written:
+    def comment(self, place: Place, body: str) -> Dated:
         path = f"{self.root}/{'pulls' if place.review_thread else 'issues'}/{place.number}/comments"
         fields: dict[str, object] = {"body": body}
         if place.review_thread:
@@ -34,7 +34,7 @@ class Writer(Reader):
             if not root:
                 raise Refused(404, "the review thread is gone")
             fields |= {"in_reply_to": root.id, "commit_id": root.commit_id, "path": root.path}
-        return self.client.write("POST", path, fields).read(Written)
+        return self.client.write("POST", path, fields).read(Dated)
 
     def posted_at(self, place: Place) -> list[Note]:
         if place.review_thread:

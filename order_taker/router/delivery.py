@@ -53,7 +53,7 @@ class Delivery:
         match write := self._item.write:
             case Comment():
                 posted = self._github.comment(write.place, self._sealed(write.text))
-                return self._posted(write, posted.id, posted.html_url)
+                return self._posted(write, posted.id, posted.html_url, posted.updated)
             case PullRequest():
                 return self._propose(write)
             case Deletion():
@@ -64,8 +64,8 @@ class Delivery:
             case ReviewPost():
                 # Its comments are marked as ours too, but as no write of their own.
                 comments = tuple(replace(one, text=self._sealed(one.text, self._part)) for one in write.comments)
-                posted = self._github.review(replace(write, text=self._sealed(write.text), comments=comments))
-                return self._reviewed(posted.id, posted.html_url)
+                review = self._github.review(replace(write, text=self._sealed(write.text), comments=comments))
+                return self._reviewed(review.id, review.html_url)
             case NewIssue():
                 return self._created(self._github.open_issue(write.title, self._sealed(write.text)))
             case Move():
@@ -88,7 +88,7 @@ class Delivery:
             case Comment():
                 for note in self._github.posted_at(write.place):
                     if self._is_ours(note.author.id, note.body):
-                        return self._posted(write, note.id, note.url)
+                        return self._posted(write, note.id, note.url, note.at)
             case ReviewPost():
                 for note in self._github.reviews(write.number):
                     if self._is_ours(note.author.id, note.body):
@@ -110,9 +110,9 @@ class Delivery:
         marker = read_marker(body or "")
         return marker is not None and marker.id == self._marker and author == self._context.account().id
 
-    def _posted(self, write: Comment, comment: int, url: str) -> Delivered:
+    def _posted(self, write: Comment, comment: int, url: str, at: int) -> Delivered:
         kind = "inline" if write.place.review_thread else "comment"
-        return Delivered(lambda _: [e.WriteDone(self._item.id, comment, url)], f"{kind}:{comment}")
+        return Delivered(lambda _: [e.WriteDone(self._item.id, comment, url, at)], f"{kind}:{comment}")
 
     def _created(self, issue: payloads.Issue) -> Delivered:
         done = e.WriteDone(self._item.id, issue.id, issue.html_url)

@@ -1,5 +1,7 @@
 """Looks up what an issue has on GitHub before its work starts."""
 
+from msgspec.structs import replace
+
 from order_taker.context import Context
 from order_taker.core import actions as a
 from order_taker.core import events as e
@@ -15,17 +17,18 @@ def scout(context: Context, site: Site, thread: Thread, action: a.Scout) -> e.Ev
     authorized = context.store.machine().authorized(settings)
     sub_issues = links.sub_issues if may_split(thread) else []
     left_out = tuple(number for number, author in sub_issues if author not in authorized)
+    found = e.Scouted(left_out=left_out, elsewhere=links.elsewhere if may_split(thread) else 0)
     if parts := tuple(number for number, author in sub_issues if author in authorized):
-        return e.Scouted(parts=parts, left_out=left_out)
+        return replace(found, parts=parts)
     base = context.base_branch(repo, settings)
     known = context.store.machine().repo(repo)
     branches = [name for name in links.branches if name not in (base, known and known.default_branch)]
     if (branch := choose(branches, action.said)) is None:
         return e.ChoiceNeeded("linked branch", tuple(branches))
     if not branch:
-        return e.Scouted(left_out=left_out)
+        return found
     with site.clone() as clone:
         specs = specs_among(clone.added_by(branch, base), settings)
     if (spec := choose(specs, action.said)) is None:
         return e.ChoiceNeeded("spec", tuple(specs))
-    return e.Scouted(branch, spec, left_out=left_out)
+    return replace(found, branch=branch, spec=spec)

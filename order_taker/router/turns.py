@@ -90,8 +90,11 @@ def _sessions_turn(context: Context, site: Site, thread: Thread, run: Run, direc
     read_only = run.stage == "triage" or (not workspace and site.settings.plan_access == "read_only")
     seed = None if thread.session else _seed(context, site, thread, run)
     shots = fetch_screenshots(context, thread, run.messages, seed.history if seed else [], directory.path)
+    # A sub-issue can have had a session before it became a part.
+    is_new_part = any(message.kind == "host" and message.title == "part" for message in run.messages)
+    inherited = context.inheritance(thread) if is_new_part and not seed else []
     return Turn(
-        prompt=prompt(thread, run, seed, read_only, _briefing(context, site, thread, run), shots),
+        prompt=prompt(thread, run, seed, read_only, _briefing(context, site, thread, run), shots, inherited),
         cwd=cwd,
         session=thread.session,
         read_only=read_only,

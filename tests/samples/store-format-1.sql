@@ -959,6 +959,8 @@ INSERT INTO "events" VALUES(944,24,1,1798270251.0,'reply_released','{"type":"rep
 INSERT INTO "events" VALUES(945,24,1,1798270251.0,'write_queued','{"type":"write_queued","write":{"kind":"comment","place":{"number":1},"text":"answer-2-6254 This is a scripted answer.\n\n_Pushed 7c996a5 to #2. Your turn._\n\n<sub>Claude · 1 s · $0.01 · `order_taker resume acme/widgets-24#1`</sub>"}}',NULL);
 INSERT INTO "events" VALUES(946,24,1,1798270251.0,'write_attempted','{"type":"write_attempted","write":41}',NULL);
 INSERT INTO "events" VALUES(947,24,1,1798270251.0,'write_done','{"type":"write_done","write":41,"github_id":100013,"url":"https://github.example/acme/widgets-24/issues/1#issuecomment-100013"}','comment:100013-24');
+INSERT INTO "events" VALUES(948,21,1,1798273840.0,'part_awaited','{"type":"part_awaited","part":1}',NULL);
+INSERT INTO "events" VALUES(949,24,1,1798270251.0,'text_requested','{"type":"text_requested"}',NULL);
 CREATE TABLE pulls (
             repo INTEGER NOT NULL,
             number INTEGER NOT NULL,

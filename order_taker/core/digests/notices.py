@@ -23,6 +23,8 @@ TURNING_POINTS = (
     e.NothingCommitted,
     e.Pushed,
     e.ChecksGivenUp,
+    e.ChoiceNeeded,
+    e.TextRequested,
 )
 
 
@@ -69,6 +71,8 @@ def _turn(thread: Thread, events: list[e.Event]) -> Notice | None:
 
 def _is_turning_point(event: e.Event) -> bool:
     """A stopped run is not, but what stopped it is: a person, or the failure of another reviewer."""
+    if isinstance(event, e.PartChanged):
+        return event.state == "closed"
     stopped = isinstance(event, e.RunEnded | e.CommandEnded) and event.status == "stopped"
     return isinstance(event, TURNING_POINTS) and not stopped
 

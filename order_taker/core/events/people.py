@@ -32,6 +32,8 @@ class HistoryRead(Event, frozen=True, tag="history_read"):
     messages: tuple[Message, ...] = ()
     title: str = ""
     url: str = ""
+    # Why the issue's own text is not to be worked from.
+    unusable: str = ""
 
 
 class AgentChosen(Event, frozen=True, tag="agent_chosen"):

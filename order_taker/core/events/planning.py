@@ -15,11 +15,17 @@ class Scouted(Event, frozen=True, tag="scouted"):
     # Its open sub-issues: those by authorized authors, and the rest.
     parts: tuple[int, ...] = ()
     left_out: tuple[int, ...] = ()
+    # How many more are in other repos.
+    elsewhere: int = 0
 
 
 class ChoiceNeeded(Event, frozen=True, tag="choice_needed"):
     of: Literal["linked branch", "spec"]
     options: tuple[str, ...]
+
+
+class TextRequested(Event, frozen=True, tag="text_requested"):
+    """The issue's text cannot be used, and nobody has said in a comment what is wanted."""
 
 
 class TriageAsked(Event, frozen=True, tag="triage_asked"):
@@ -44,6 +50,12 @@ class PartChanged(Event, frozen=True, tag="part_changed"):
     state: PartState
 
 
+class PartAwaited(Event, frozen=True, tag="part_awaited"):
+    """The parent has said that this part waits for a person."""
+
+    part: int
+
+
 class EpicPaused(Event, frozen=True, tag="epic_paused"):
     pass
 
@@ -61,4 +73,6 @@ class PartAssigned(Event, frozen=True, tag="part_assigned"):
 
 
 class PartStarted(Event, frozen=True, tag="part_started"):
-    pass
+    # What its parent's card asks for.
+    evidence: bool = False
+    deep: bool = False

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from order_taker.core import events as e
 from order_taker.core.fold.people import end_round, hear_a_person
-from order_taker.core.thread import Epic, Thread
+from order_taker.core.thread import Card, Epic, Thread
 
 
 def apply(thread: Thread, event: e.Event, at: float) -> None:
@@ -15,7 +15,8 @@ def apply(thread: Thread, event: e.Event, at: float) -> None:
         case e.PartAssigned():
             thread.enrolled, thread.parent, thread.landed, thread.ended = True, event.parent, False, False
         case e.PartStarted():
-            thread.live, thread.approved, thread.released = True, True, False
+            thread.live, thread.approved, thread.released, thread.muted = True, True, False, False
+            thread.parents_card = Card(None, event.evidence, event.deep)
             hear_a_person(thread)
         case e.Closed(how="merged") if thread.pull and thread.pull.number == event.number:
             thread.landed = True
@@ -29,8 +30,11 @@ def _follow(thread: Thread, epic: Epic, event: e.Event) -> None:
             epic.parts[event.part] = replace(epic.parts[event.part], number=event.number)
         case e.PartChanged():
             epic.states[event.part] = event.state
+            epic.awaited = [part for part in epic.awaited if part != event.part]
+        case e.PartAwaited():
+            epic.awaited.append(event.part)
         case e.StopRequested() | e.CleanupRequested() | e.Closed() if thread.halted or not thread.live:
-            epic.order = "" if epic.stopped else "stop"
+            epic.order = "" if epic.stopped and "started" not in epic.states else "stop"
         case e.WorkApproved() | e.Released():
             thread.approved, thread.released = True, False
             epic.order = "go" if epic.is_paused or epic.order else ""

@@ -10,6 +10,17 @@ def apply(thread: Thread, event: e.Event, at: float) -> None:
             thread.scouted, thread.plan_owed = event, bool(event.spec and not event.parts)
         case e.ChoiceNeeded():
             thread.halted, thread.trouble = True, f"more than one {event.of}"
+        case e.HistoryRead():
+            thread.unusable = event.unusable
+        case e.MessageAccepted() if event.message.trusted and event.message.kind in (
+            "comment",
+            "review",
+            "inline",
+            "terminal",
+        ):
+            thread.unusable = ""
+        case e.TextRequested():
+            thread.halted, thread.trouble = True, "its text cannot be used"
         case e.PlanWritten():
             thread.plan_owed, thread.nudges = False, []
         case e.TriageAsked():

@@ -22,7 +22,7 @@ def apply(thread: Thread, event: e.Event, at: float) -> None:
             progress.comment = event.github_id
     _labels(thread, event)
     if isinstance(event, e.WriteDone) and event.url and thread.plan_id < 0:
-        thread.plan_id = event.github_id
+        thread.plan_id, thread.planned_at = event.github_id, event.at
 
 
 def _labels(thread: Thread, event: e.Event) -> None:
@@ -30,5 +30,5 @@ def _labels(thread: Thread, event: e.Event) -> None:
         case e.LabelSeen(number, name, on) | e.WriteQueued(Label(number, name, on)):
             others = [label for label in thread.labels if label != (number, name)]
             thread.labels = [*others, (number, name)] if on else others
-        case e.WriteDone() if event.at:
+        case e.WriteDone() if event.at and not event.url:
             thread.labelled_at = event.at

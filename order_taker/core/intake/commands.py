@@ -48,7 +48,7 @@ def stop(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
     if not (thread.can_stop and thread.enrolled):
         raise Problem("Nothing is running or waiting to run. Your turn.")
     # A run says so itself when it has ended, a held reply when it is posted, and an epic when it has paused.
-    told = [] if thread.run or thread.draft or thread.delegating else say(order.place, messages.STOPPED)
+    told = [] if thread.run or thread.draft or thread.has_parts_to_stop else say(order.place, messages.STOPPED)
     return [e.StopRequested(order.by), *told]
 
 

@@ -77,9 +77,14 @@ def _admit(note: Note, door: Door) -> Message:
         raise Declined("order_taker wrote it")
     if note.unchecked:
         raise Declined(note.unchecked)
-    if strangers := [editor.login for editor in note.editors if editor.id not in door.authorized]:
-        raise Declined(f"it was edited by {messages.code(strangers[0])}, who is not authorized", tell=True)
+    if reason := _edited_by_a_stranger(note, door):
+        raise Declined(reason, tell=True)
     return _message(note)
+
+
+def _edited_by_a_stranger(note: Note, door: Door) -> str:
+    strangers = [editor.login for editor in note.editors if editor.id not in door.authorized]
+    return f"it was edited by {messages.code(strangers[0])}, who is not authorized" if strangers else ""
 
 
 def _from_a_bot(thread: Thread, note: Note, door: Door) -> Message:
@@ -118,7 +123,8 @@ def _release(thread: Thread, note: Note, message: Message, door: Door, backstory
         raise Declined("its issue holds the ignore word")
     woken = [] if thread.live else _wake(thread, note, None, door, backstory)
     is_pull = thread.is_pull or bool(backstory and backstory.subject.pull)
-    settled = is_pull or thread.approved or (thread.live and thread.plan_id > 0)
+    # A move can be heard late, and approves no plan that was posted after it.
+    settled = is_pull or thread.approved or (thread.live and thread.plan_id > 0 and note.at >= thread.planned_at)
     go = e.WorkApproved(message.author, "the board") if settled else e.Released(message.author)
     return [*woken, e.MessageAccepted(message), go]
 
@@ -200,7 +206,7 @@ def _wake(
     subject = backstory.subject
     if message and (reason := starting.why_not_start(note, message.text, subject, door.settings, door.me.login)):
         raise Declined(reason)
-    history = e.HistoryRead(tuple(_history(backstory, door)), subject.opening.title, subject.opening.url)
+    history = _read(backstory, door)
     events: list[e.Event] = [e.Enrolled(note.at, subject.pull), history]
     for opening in history.messages[:1]:
         if (
@@ -215,14 +221,28 @@ def _wake(
 
 
 def catch_up(thread: Thread, backstory: Backstory | None, door: Door) -> list[e.Event]:
-    """A thread taken over from the Ruby tool is enrolled before its history is read."""
+    """A sub-issue that a person wrote, or a thread of the Ruby tool's, is enrolled before its history is read."""
     if not thread.enrolled or thread.has_history:
         return []
     if not backstory:
-        return [e.HistoryRead()]
-    opening = backstory.subject.opening
+        return [e.HistoryRead(unusable="it could not be read" if thread.parent else "")]
+    history = _read(backstory, door)
+    if not thread.parent:
+        history = replace(history, unusable="")
+    elif not history.unusable and _hushed(backstory.subject.opening, door):
+        history = replace(history, unusable="it holds the ignore word")
     joined = [e.PullJoined(backstory.subject.pull)] if backstory.subject.pull and not thread.pull else []
-    return [e.HistoryRead(tuple(_history(backstory, door)), opening.title, opening.url), *joined]
+    return [history, *joined]
+
+
+def _read(backstory: Backstory, door: Door) -> e.HistoryRead:
+    history = tuple(_history(backstory, door))
+    # As the edit check left it.
+    opening = next((note for note in backstory.notes if note.kind in ("issue", "pull")), backstory.subject.opening)
+    unusable = ""
+    if not any(message.id == opening.key for message in history):
+        unusable = opening.unchecked or _edited_by_a_stranger(opening, door) or "it could not be read"
+    return e.HistoryRead(history, backstory.subject.opening.title, opening.url, unusable)
 
 
 def _history(backstory: Backstory, door: Door) -> Iterable[Message]:
@@ -230,7 +250,7 @@ def _history(backstory: Backstory, door: Door) -> Iterable[Message]:
     for note in sorted(backstory.notes, key=lambda note: (note.kind not in ("issue", "pull"), note.at, note.id)):
         opening = note.kind in ("issue", "pull")
         stranger = note.author.id not in door.authorized
-        tampered = bool(note.unchecked) or any(editor.id not in door.authorized for editor in note.editors)
+        tampered = note.unchecked or _edited_by_a_stranger(note, door)
         trusted = not (stranger or tampered)
         # A stranger's issue is what the authorized person pointed at, so it is given, marked.
         if not (trusted or (opening and stranger) or door.settings.history == "everyone"):

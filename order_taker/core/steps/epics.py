@@ -10,11 +10,12 @@ from order_taker.core.wording import messages
 
 MAX_PARTS = 20
 MAX_TITLE = 256
+OVER = ("merged", "skipped")
 
 
 def may_split(thread: Thread) -> bool:
-    """`take` follows one thread alone, so it is given no others."""
-    return not (thread.parent or thread.pull or thread.taken or thread.plan_owed)
+    """`take` follows one thread alone, so it is given no others. A spec is on a branch that no part would have."""
+    return not (thread.parent or thread.pull or thread.taken or (thread.scouted and thread.scouted.spec))
 
 
 def plan_epic(thread: Thread, proposed: tuple[Part, ...]) -> list[e.Event] | None:
@@ -30,9 +31,9 @@ def next_in_epic(thread: Thread, threads: dict[int, Thread]) -> list[a.Action]:
     """`threads` holds the parts, by number. This goes on beside the parent's own conversation."""
     if not (epic := thread.epic):
         return []
-    step = _obey(thread, epic, threads) or _watch(thread, epic, threads)
+    step = _obey(thread, epic, threads) or _watch(thread, epic, threads) or _finish(thread, epic)
     if not (step or epic.is_paused):
-        step = _start(thread, epic, threads) or _create(thread, epic)
+        step = _start(thread, epic, threads) or _create(thread, epic) or _point(thread, epic, threads)
     return [step] if step else []
 
 
@@ -45,12 +46,13 @@ def _obey(thread: Thread, epic: Epic, threads: dict[int, Thread]) -> a.Aside | N
         if epic.states[index] == "started" and (other := threads[part.number]).can_stop and not other.ending:
             told = [] if other.run or other.draft else remark(other, messages.STOPPED)
             return a.Aside([e.PartChanged(index, "waiting")], other, [e.StopRequested(f"#{thread.number}"), *told])
-    return a.Aside([e.EpicPaused(), *remark(thread, messages.paragraphs(_progress(epic), messages.EPIC_STOPPED))])
+    text = "" if epic.stopped and not thread.live else messages.paragraphs(_progress(epic), messages.EPIC_STOPPED)
+    return a.Aside([e.EpicPaused(), *remark(thread, text)])
 
 
 def _watch(thread: Thread, epic: Epic, threads: dict[int, Thread]) -> a.Aside | None:
     for index, (part, was) in enumerate(zip(epic.parts, epic.states, strict=True)):
-        if not part.number or was in ("merged", "skipped"):
+        if not part.number or was in OVER:
             continue
         other = threads[part.number]
         if was == "new":
@@ -80,22 +82,39 @@ def _state(was: PartState, other: Thread) -> PartState:
     return "closed" if other.number in other.closed or other.ended else "waiting"
 
 
+def _finish(thread: Thread, epic: Epic) -> a.Aside | None:
+    if not all(state in OVER for state in epic.states):
+        return None
+    merged = "merged" in epic.states
+    closing = [e.WriteQueued(Closing(thread.number))] if merged and thread.number not in thread.closed else []
+    text = messages.paragraphs(_progress(epic), messages.EPIC_DONE if merged else messages.EPIC_EMPTY)
+    return a.Aside([*remark(thread, text), *closing, e.EpicEnded()])
+
+
 def _start(thread: Thread, epic: Epic, threads: dict[int, Thread]) -> a.Aside | None:
     """Only after a merge, so that the next part starts from a base that has the last."""
-    index = next((index for index, state in enumerate(epic.states) if state not in ("merged", "skipped")), None)
-    if index is None:
-        closing = [e.WriteQueued(Closing(thread.number))] if "merged" in epic.states else []
-        told = remark(thread, messages.paragraphs(_progress(epic), messages.EPIC_DONE))
-        return a.Aside([*told, *closing, e.EpicEnded()])
+    index = next(index for index, state in enumerate(epic.states) if state not in OVER)
     if epic.states[index] != "waiting":
         return None
     other = threads[epic.parts[index].number]
     events: list[e.Event] = []
-    if not other.approved or other.halted:
+    if not other.approved or other.halted or other.muted:
         events += [e.AgentChosen(thread.agent)] if thread.agent and not other.agent else []
-        events += [e.PartStarted(), e.AgentPrompted("part", place=Place(other.number))]
+        started = e.PartStarted(thread.wants_evidence, thread.wants_deep_review)
+        events += [started, e.AgentPrompted("part", place=Place(other.number))]
     text = messages.paragraphs(_progress(epic), messages.part_started(index + 1, len(epic.parts), other.number))
     return a.Aside([e.PartChanged(index, "started"), *remark(thread, text)], other, events)
+
+
+def _point(thread: Thread, epic: Epic, threads: dict[int, Thread]) -> a.Aside | None:
+    """GitHub notifies nobody of an issue that the daemon opened, so the parent says when a part first needs someone."""
+    for index, (part, state) in enumerate(zip(epic.parts, epic.states, strict=True)):
+        if state != "started" or index in epic.awaited or not (other := threads[part.number]).needs_you:
+            continue
+        if not any(item.write.urgent for item in other.outbox):
+            pull = other.open_pull.number if other.open_pull and not (other.asking or other.trouble) else 0
+            return a.Aside([e.PartAwaited(index), *remark(thread, messages.part_waits(index + 1, part.number, pull))])
+    return None
 
 
 def _create(thread: Thread, epic: Epic) -> a.Aside | None:
@@ -117,7 +136,8 @@ def created(thread: Thread, done: e.WriteDone, number: int) -> list[e.Event]:
 
 def _progress(epic: Epic) -> str:
     return "\n".join(
-        f"- [{'x' if state == 'merged' else ' '}] #{part.number}" + " (skipped)" * (state == "skipped")
+        f"- [{'x' if state == 'merged' else ' '}] "
+        + (f"#{part.number}" if part.number else messages.code(part.title))
+        + " (skipped)" * (state == "skipped")
         for part, state in zip(epic.parts, epic.states, strict=True)
-        if part.number
     )

@@ -47,7 +47,7 @@ def choose(options: Sequence[str], said: Sequence[str]) -> str | None:
 def after_scouting(thread: Thread, scouted: e.Scouted) -> list[e.Event]:
     if not (thread.approved or thread.released):
         return []
-    told = remark(thread, messages.parts_left_out(scouted.left_out)) if scouted.left_out else []
+    told = remark(thread, messages.parts_left_out(scouted.left_out, scouted.elsewhere))
     if scouted.parts:
         return [*told, e.EpicPlanned(tuple(Part(number=number) for number in scouted.parts))]
     return [*told, e.WorkApproved("order_taker", "its spec")] if scouted.spec and not thread.approved else told

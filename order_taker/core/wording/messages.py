@@ -40,10 +40,13 @@ TOO_LARGE = "_This needs a plan first. Your turn: reply to work one out, or give
 PLAN_WRITTEN = "_The plan is committed. My turn: the work follows._"
 NO_PLAN = "⚠️ The agent committed no plan for the spec, so no work was started. " + RETRY
 NO_EVIDENCE = "⚠️ Evidence is required, and the agent named no command for it, so nothing was pushed. " + RETRY
-NOT_SPLIT = "_It was not split: only a whole issue can be, into 20 parts at most. Your turn: reply to go on._"
+NOT_SPLIT = (
+    "_It was not split: only a whole issue with no spec can be, into 20 parts at most. Your turn: reply to go on._"
+)
 EPIC_STOPPED = "Stopped: no further part starts. Your turn: give your go word here to carry on."
 EPIC_RESUMED = "Carrying on with the parts that are left. My turn."
-EPIC_DONE = "No part is left."
+EPIC_DONE = "No part is left, so this is done."
+EPIC_EMPTY = "No part is left, and none was merged. Your turn: close this, or reply to plan it again."
 WHO_MOVED = (
     "This is in Ready, but I cannot tell who put it there, so I have not started. "
     "Your turn: if it should start, move it out of Ready and back."
@@ -238,8 +241,16 @@ def which(choice: e.ChoiceNeeded) -> str:
     return paragraphs(f"There is more than one {choice.of}:", options, "Your turn: which is it? Reply with its name.")
 
 
-def parts_left_out(numbers: tuple[int, ...]) -> str:
-    return f"I leave out {', '.join(f'#{number}' for number in numbers)}: not opened by an authorized author."
+def text_unusable(reason: str) -> str:
+    return f"I have not started, because I cannot use the text above: {reason}. Your turn: reply with what is wanted."
+
+
+def parts_left_out(numbers: tuple[int, ...], elsewhere: int) -> str:
+    named = ", ".join(f"#{number}" for number in numbers)
+    return paragraphs(
+        f"I leave out {named}: not opened by an authorized author." * bool(numbers),
+        f"I leave out the sub-issues that are in other repos ({elsewhere})." * bool(elsewhere),
+    )
 
 
 def part_of(position: int, count: int, parent: int) -> str:
@@ -248,6 +259,12 @@ def part_of(position: int, count: int, parent: int) -> str:
 
 def part_started(position: int, count: int, number: int) -> str:
     return f"Part {position} of {count} has started, in #{number}. My turn."
+
+
+def part_waits(position: int, number: int, pull: int) -> str:
+    if pull:
+        return f"Part {position} is ready, in #{pull}. Your turn: review it, or merge it."
+    return f"Part {position} waits for you. Your turn: reply in #{number}."
 
 
 def part_closed(number: int) -> str:
@@ -260,3 +277,12 @@ def part_closed(number: int) -> str:
 def part_refused(reason: str) -> str:
     opening = "⚠️ I could not open a sub-issue, so the rest waits."
     return paragraphs(opening, block(reason), "Your turn: mend that, then give your go word here.")
+
+
+def attachment_refused(reason: str) -> str:
+    opening = "⚠️ I opened a part as an issue, but could not make it a sub-issue of this one."
+    return paragraphs(opening, block(reason), "The parts are done in order all the same.")
+
+
+def closing_refused(reason: str) -> str:
+    return paragraphs("⚠️ I could not close this issue.", block(reason), "Your turn: close it.")

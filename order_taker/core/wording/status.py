@@ -2,13 +2,14 @@
 
 from order_taker.config import Repo
 from order_taker.core.outlook import Outlook
-from order_taker.core.thread import Gates, Run, Thread
+from order_taker.core.thread import Epic, Gates, Run, Thread
 from order_taker.core.wording.messages import NAMES, code, dollars, duration, paragraphs
 
 FINISHED = "That run has ended. What came of it is below."
 VERBS = {"triage": "triaging", "plan": "planning", "work": "working", "review": "reviewing"}
 HOLDS = {"usage_limit": "held by the usage limit", "logged_out": "held until the agent is signed in"}
 MAX_STEP = 120
+GOING = ("started", "closed")
 
 
 def progress(run: Run, now: float, doing: str) -> str:
@@ -41,6 +42,7 @@ def status(thread: Thread, settings: Repo, outlook: Outlook, doing: str, place: 
     rows = {
         "Phase": thread.phase + (f", on #{thread.pull.number}" if thread.open_pull and thread.pull else ""),
         "Now": _running(thread.runs[0], outlook.now) if thread.runs else thread.activity or "nothing",
+        "Parts": _parts(thread.epic) if thread.epic else "",
         "Step": doing and _step(doing),
         "Queue": ", ".join(waiting) or "empty",
         "Gates": _gates(thread.gates) if thread.gates else "nothing to check yet",
@@ -48,8 +50,16 @@ def status(thread: Thread, settings: Repo, outlook: Outlook, doing: str, place: 
     }
     mine = thread.runs or thread.owes_work or thread.delegating
     paused = outlook.paused and thread.inbox and not thread.run
-    turn = "My turn." if mine and not (thread.needs_you or paused) else "Your turn."
+    waited_for = any(part.needs_you for part in outlook.parts.values() if part.approved) and not thread.runs
+    turn = "My turn." if mine and not (thread.needs_you or paused or waited_for) else "Your turn."
     return "\n".join(f"- **{name}:** {value}" for name, value in rows.items() if value) + f"\n\n{turn}"
+
+
+def _parts(epic: Epic) -> str:
+    going = [f"#{part.number} {state}" for part, state in zip(epic.parts, epic.states, strict=True) if state in GOING]
+    return ", ".join(
+        [f"{epic.states.count('merged')} of {len(epic.parts)} merged", *going, *["paused"] * epic.is_paused]
+    )
 
 
 def _gates(gates: Gates) -> str:
