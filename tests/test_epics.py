@@ -158,6 +158,17 @@ def test_a_part_closed_without_a_merge_pauses_until_it_is_tried_again_or_skipped
     assert f"- [ ] #{second.number} (skipped)" in w.replies(epic)[-2]
 
 
+def test_a_part_that_was_deleted_while_it_waited_is_not_built(w):
+    epic = split(w, NAMES[:2])
+    first, second = epic.sub_issues
+
+    w.github.delete(second)
+    merge(w, first)
+
+    assert f"#{second.number} ended without a merge" in w.replies(epic)[-1]
+    assert len(w.repo.pulls) == 1
+
+
 @pytest.mark.parametrize("word", ["/stop", CLEANUP])
 def test_stopping_the_parent_stops_the_rest_until_its_next_go(w, word):
     epic = split(w, NAMES[:2])

@@ -76,6 +76,14 @@ class Reader:
         issue = self.client.get(f"{self.root}/issues/{number}").read(Issue)
         return self.pull(number).subject() if issue.pull_request else issue.subject()
 
+    def is_deleted(self, number: int) -> bool:
+        """A 404 may only be a new issue, or lost access."""
+        try:
+            self.client.get(f"{self.root}/issues/{number}")
+        except Refused as refusal:
+            return refusal.status == 410
+        return False
+
     def comments(self, number: int) -> list[Note]:
         return [comment.note() for comment in self.every(f"/issues/{number}/comments", IssueComment)]
 

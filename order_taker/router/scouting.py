@@ -13,6 +13,9 @@ from order_taker.host.site import Site
 
 def scout(context: Context, site: Site, thread: Thread, action: a.Scout) -> e.Event:
     repo, settings = thread.key.repo, site.settings
+    # No list shows a deletion, and a part is not reread while it waits.
+    if thread.parent and context.github(repo).is_deleted(thread.number):
+        return e.Closed(thread.number, max(thread.since, int(context.now())), "deleted")
     links = context.github(repo).links(repo, thread.number)
     authorized = context.store.machine().authorized(settings)
     sub_issues = links.sub_issues if may_split(thread) else []
