@@ -221,7 +221,7 @@ def test_other_commands_import_neither_face():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
 
     assert "order_taker.cli.commands.console" in loaded
-    assert not {"textual", "starlette", "uvicorn", "jinja2"} & set(loaded)
+    assert not {"textual", "starlette", "uvicorn", "jinja2", "markdown_it"} & set(loaded)
 
 
 def test_an_epic_lists_its_parts_and_a_review_is_a_gate_while_it_runs(w, visitor):

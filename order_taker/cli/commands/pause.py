@@ -1,7 +1,6 @@
 import click
 
 from order_taker.cli.output import show
-from order_taker.views import steering
 from order_taker.views.desk import Desk
 
 
@@ -11,4 +10,6 @@ def pause() -> None:
 
     Runs under way finish, and comments keep queueing. It lasts through a restart.
     """
+    from order_taker.views import steering
+
     show(steering.pause(Desk()))

@@ -1,7 +1,6 @@
 import click
 
 from order_taker.cli.output import show
-from order_taker.views import steering
 from order_taker.views.desk import Desk
 
 
@@ -12,5 +11,7 @@ def stop(ref: str) -> None:
 
     The session and the work are kept, and the next comment carries on.
     """
+    from order_taker.views import steering
+
     desk = Desk()
     show(steering.stop(desk, desk.find(ref).key))
