@@ -139,3 +139,17 @@ def test_a_commands_output_is_its_last_lines_without_colours_or_old_progress(tmp
 
     assert (tail.cut, tail.ending, len(tail.steps)) == (True, "", 501)
     assert [step.text for step in tail.steps[-4:]] == ["green", "90%", f"�{'x' * 999} …", "a warning"]
+
+
+def test_the_arrows_reach_each_of_the_reviewers_that_run_side_by_side(w):
+    key = w.key(w.open())
+    for name, facet in (("9-a", "scope"), ("9-b", "security")):
+        w.store.append(key, [e.ReviewerStarted(run=name, facet=facet, agent="claude")])
+        (run := RunDir.of(w.paths, key, name)).path.mkdir()
+        run.request.write_bytes(msgspec.json.encode(Request(stage="review", agent="claude", timeout=1)))
+
+    async def script(pilot):
+        assert "review · scope" in await screen(pilot, "up")
+        assert "review · security" in await screen(pilot, "right")
+
+    drive(Desk(w.paths, w.env), script)
