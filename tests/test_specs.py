@@ -2,7 +2,8 @@ from order_taker.core import events as e
 from order_taker.core.digests.notices import notices
 from order_taker.core.wording import messages
 from tests.support.board import card, with_a_board
-from tests.support.world import commit
+from tests.support.openapi import assert_conforms
+from tests.support.world import GO, commit
 
 SPEC, PLAN, BRANCH = "docs/specs/greeting.md", "docs/specs/greeting.plan.md", "1-greeting"
 PLANNING, WORKING = "write no code", "The plan is committed"
@@ -72,3 +73,20 @@ def test_a_linked_branch_with_no_spec_is_triaged_and_adopted(make_world):
     assert [run.stage for run in w.events(issue, e.RunStarted)] == ["triage", "work"]
     assert [pull.head for pull in w.github.pulls_for(issue)] == [BRANCH]
     assert {"notes.txt", "greeting.txt"} <= set(w.pushed(BRANCH))
+
+
+def test_a_strangers_push_to_a_linked_branch_needs_a_go_given_in_knowledge_of_it(make_world):
+    w = with_a_board(make_world())
+    issue = with_specs(w, SPEC)
+    first = w.github.push(w.repo, BRANCH, {SPEC: "Do something else.\n"}, by="mallory")
+    w.start()
+    assert "`mallory`" in w.answers(issue)[0] and first[:7] in w.answers(issue)[0]
+
+    second = w.github.push(w.repo, BRANCH, {SPEC: "And more.\n"}, by="mallory")
+    w.say(issue, GO)
+    assert second[:7] in w.answers(issue)[1] and w.board.status(issue) == "Blocked" and not w.agent.calls()
+
+    w.agent.on(PLANNING, verdict={"status": "needs_input"})
+    w.say(issue, GO)
+    assert [call.stage for call in w.agent.calls()] == ["writing"]
+    assert_conforms(w.github.seen("GET */activity"))

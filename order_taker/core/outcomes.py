@@ -87,6 +87,8 @@ def _consequences(thread: Thread, settings: Repo, outcome: e.Event, outlook: Out
             return scouting.after_scouting(thread, outcome)
         case e.ChoiceNeeded():
             return remark(thread, messages.which(outcome))
+        case e.BranchDoubted():
+            return remark(thread, messages.branch_doubted(outcome))
         case e.ReviewConcluded():
             return reviewing.post(outcome) if outcome.review.pull else gates.after_review(thread, settings, outcome)
         case e.PolicyChecked():

@@ -237,6 +237,8 @@ class Thread(Struct, omit_defaults=True):
     released: bool = False
     gave_up: bool = False
     scouted: Scouted | None = None
+    # The stranger's commit on the linked branch that people have been told of.
+    doubted: str = ""
     plan_owed: bool = False
     # The command that is to show the change, and whether one has.
     evidence: str = ""

@@ -25,6 +25,12 @@ class Repository(Struct):
     default_branch: str = ""
 
 
+class Activity(Struct):
+    activity_type: str
+    after: str
+    actor: Account | None = None
+
+
 class Written(Struct, kw_only=True):
     id: int
     node_id: str

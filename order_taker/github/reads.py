@@ -1,6 +1,7 @@
 """Reads from one repo."""
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 
@@ -12,7 +13,16 @@ from order_taker.core.intake.activity import NOBODY, Account, Note, Subject
 from order_taker.github import documents
 from order_taker.github.client import Client, Response
 from order_taker.github.errors import Refused
-from order_taker.github.payloads import InlineComment, Issue, IssueComment, IssueEvent, PullRequest, Repository, Review
+from order_taker.github.payloads import (
+    Activity,
+    InlineComment,
+    Issue,
+    IssueComment,
+    IssueEvent,
+    PullRequest,
+    Repository,
+    Review,
+)
 
 T = TypeVar("T")
 PAGE = 100
@@ -119,6 +129,16 @@ class Reader:
             ],
             sum(one["state"] == "OPEN" for one in children if one and not here(one)),
         )
+
+    def pushes(self, branch: str) -> list[tuple[Account, str]]:
+        """Who moved a branch to which commit, newest first. A commit's own author is whatever its maker typed."""
+        history = self.every(f"/activity?ref={quote(f'refs/heads/{branch}', safe='')}", Activity)
+        try:
+            since_made = takewhile(lambda one: one.activity_type != "branch_deletion", history)
+            return [(one.actor or NOBODY, one.after) for one in since_made]
+        except Refused as refusal:
+            log.warning("could not ask who pushed to a linked branch", branch=branch, error=str(refusal))
+            return []
 
     def inline_comments(self, number: int) -> list[InlineComment]:
         return list(self.every(f"/pulls/{number}/comments", InlineComment))

@@ -30,6 +30,11 @@ def scout(context: Context, site: Site, thread: Thread, action: a.Scout) -> e.Ev
         return e.ChoiceNeeded("linked branch", tuple(branches))
     if not branch:
         return found
+    trusted = authorized | {context.account().id}
+    strangers = [(who.login, commit) for who, commit in context.github(repo).pushes(branch) if who.id not in trusted]
+    for login, commit in strangers[:1]:
+        if commit != thread.doubted:
+            return e.BranchDoubted(branch, commit, login)
     with site.clone() as clone:
         specs = specs_among(clone.added_by(branch, base), settings)
     if (spec := choose(specs, action.said)) is None:

@@ -961,6 +961,7 @@ INSERT INTO "events" VALUES(946,24,1,1798270251.0,'write_attempted','{"type":"wr
 INSERT INTO "events" VALUES(947,24,1,1798270251.0,'write_done','{"type":"write_done","write":41,"github_id":100013,"url":"https://github.example/acme/widgets-24/issues/1#issuecomment-100013"}','comment:100013-24');
 INSERT INTO "events" VALUES(948,21,1,1798273840.0,'part_awaited','{"type":"part_awaited","part":1}',NULL);
 INSERT INTO "events" VALUES(949,24,1,1798270251.0,'text_requested','{"type":"text_requested"}',NULL);
+INSERT INTO "events" VALUES(950,24,1,1798270251.0,'branch_doubted','{"type":"branch_doubted","branch":"1-greeting","commit":"827efc6d56897b048c772eb4087f854f46256132","by":"mallory"}',NULL);
 CREATE TABLE pulls (
             repo INTEGER NOT NULL,
             number INTEGER NOT NULL,

@@ -24,6 +24,7 @@ TURNING_POINTS = (
     e.Pushed,
     e.ChecksGivenUp,
     e.ChoiceNeeded,
+    e.BranchDoubted,
     e.TextRequested,
 )
 

@@ -24,6 +24,14 @@ class ChoiceNeeded(Event, frozen=True, tag="choice_needed"):
     options: tuple[str, ...]
 
 
+class BranchDoubted(Event, frozen=True, tag="branch_doubted"):
+    """The latest push to the linked branch by someone who is not authorized. It takes back the go."""
+
+    branch: str
+    commit: str
+    by: str
+
+
 class TextRequested(Event, frozen=True, tag="text_requested"):
     """The issue's text cannot be used, and nobody has said in a comment what is wanted."""
 

@@ -10,6 +10,10 @@ def apply(thread: Thread, event: e.Event, at: float) -> None:
             thread.scouted, thread.plan_owed = event, bool(event.spec and not event.parts)
         case e.ChoiceNeeded():
             thread.halted, thread.trouble = True, f"more than one {event.of}"
+        case e.BranchDoubted():
+            thread.doubted, thread.approved, thread.released = event.commit, False, False
+            thread.unheard, thread.inbox = thread.unheard + thread.inbox, []
+            thread.trouble = "a stranger pushed to its branch"
         case e.HistoryRead():
             thread.unusable = event.unusable
         case e.MessageAccepted() if event.message.trusted and event.message.kind in (

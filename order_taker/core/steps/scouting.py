@@ -18,7 +18,7 @@ def scout(thread: Thread) -> a.Action | None:
     begun = thread.scouted or thread.workspace or thread.open_pull or thread.is_pull or thread.epic
     if begun or not (thread.approved or thread.released):
         return None
-    return a.Scout(tuple(message.text for message in thread.queued))
+    return a.Scout(tuple(message.text for message in thread.unheard + thread.inbox if message.kind != "host"))
 
 
 def plan_path(spec: str) -> str:

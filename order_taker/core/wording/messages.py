@@ -241,6 +241,13 @@ def which(choice: e.ChoiceNeeded) -> str:
     return paragraphs(f"There is more than one {choice.of}:", options, "Your turn: which is it? Reply with its name.")
 
 
+def branch_doubted(doubt: e.BranchDoubted) -> str:
+    return (
+        f"I have not started: {code(doubt.by)}, who is not authorized, pushed {doubt.commit[:7]} to the linked branch "
+        f"{code(doubt.branch)}. Your turn: read the branch or unlink it, then give your go word."
+    )
+
+
 def text_unusable(reason: str) -> str:
     return f"I have not started, because I cannot use the text above: {reason}. Your turn: reply with what is wanted."
 

@@ -37,6 +37,15 @@ class Reaction:
     created_at: int
 
 
+class Push(NamedTuple):
+    id: int
+    branch: str
+    before: str
+    after: str
+    actor: Account
+    at: int
+
+
 class Edit(NamedTuple):
     editor: Account | None
     at: int
@@ -213,6 +222,8 @@ class Repo:
     """What a transferred issue became, or None for a deleted one."""
     labels: dict[str, Label] = field(default_factory=dict, repr=False)
     checks: list[Check] = field(default_factory=list, repr=False)
+    pushes: list[Push] = field(default_factory=list, repr=False)
+    """Those made with `push`. Git itself does not say who pushed."""
     injected: dict[str, list[object]] = field(default_factory=dict, repr=False)
 
     @property

@@ -4,7 +4,7 @@ import re
 
 from .git import Files
 from .issues import Issues
-from .model import Issue, Pull, Repo
+from .model import Issue, Pull, Push, Repo
 from .wire import Refused, invalid
 from .world import PERSON, Who, atomic
 
@@ -25,6 +25,7 @@ class Pulls(Issues):
         parent = repo.git.tip(branch) or repo.git.tip(repo.default_branch)
         repo.pushed_at = self.clock.now()
         sha = repo.git.commit(branch, parent, files, message, by, repo.pushed_at)
+        repo.pushes.append(Push(self.next_id(), branch, parent or "0" * 40, sha, self.account(by), repo.pushed_at))
         for other in self.repos.values():
             self.sync(other)
         return sha

@@ -2,8 +2,9 @@
 
 from functools import lru_cache
 
+from ..clock import stamp
 from ..git import Bare, GitError
-from ..model import Pull
+from ..model import Pull, Push
 from ..routing import Call, route
 from ..wire import Json, Response, invalid, not_found
 from .issues import amend, in_state
@@ -89,6 +90,24 @@ def update(call: Call) -> Response:
     pull.base = call.body.get("base", pull.base)
     call.site.sync(call.repo)
     return _detailed(call, pull)
+
+
+@route("GET", "~/activity")
+def activity(call: Call) -> Response:
+    def show(push: Push) -> Json:
+        return {
+            "id": push.id,
+            "node_id": f"PSH_{push.id}",
+            "before": push.before,
+            "after": push.after,
+            "ref": f"refs/heads/{push.branch}",
+            "timestamp": stamp(push.at),
+            "activity_type": "push",
+            "actor": call.show.user(push.actor),
+        }
+
+    branch = call.query.get("ref", "").removeprefix("refs/heads/")
+    return call.page([push for push in reversed(call.repo.pushes) if branch in ("", push.branch)], show)
 
 
 @route("GET", "~/compare/{name}")
