@@ -260,6 +260,9 @@ class Admission:
         # An approval is judged again when something starts the thread, and a draft when it is ready.
         early = passed_over and (self._is_early_approval(note) or self._is_early_draft(note))
         self._store.append(thread.key, events, source=f"early:{note.key}" if early else note.key)
+        if events and isinstance(declined := events[0], e.MessageDeclined) and not early:
+            ref = f"{self._door.settings.name}#{thread.number}"
+            log.info("declined", thread=ref, author=declined.author, reason=declined.reason)
 
 
 def _order(item: Subject | Note) -> tuple[float, bool, int]:
