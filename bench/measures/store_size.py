@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from statistics import median
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from bench import rig
 from bench.rows import Row
 from order_taker.core import events as e
@@ -13,7 +15,7 @@ from order_taker.core.values import Key
 from order_taker.demo.standin import Issue
 from tests.support.world import World
 
-SAMPLES = 5
+SAMPLES, COMMENTS = 5, 15
 THREADS_PER_COMMIT = 500
 # The system counts CPU time in steps of 10 ms, so a smaller difference than this factor is not believed.
 NOISE = 1.25
@@ -29,18 +31,21 @@ class Timing(NamedTuple):
 
 
 def measure() -> Iterator[Row]:
-    with rig.world(ago=3600) as w:
-        w.start()
-        history, issue = _a_finished_thread(w), w.open()
-        _grow(w, history, 100_000)
-        status_before, comment_before = _status(w), _comment(w, issue)
-        _grow(w, history, 1_000_000)
-        status, comment = _status(w), _comment(w, issue)
+    (status_before, comment_before), (status, comment) = _at(100_000), _at(1_000_000)
     yield Row("`status` at 100,000 events", status_before.result)
     yield Row("`status` at 1,000,000 events", status.result, "0.25 s", status.wall <= 0.25)
     name = "The daemon's CPU time for one comment"
     yield Row(f"{name} at 100,000 events", f"{comment_before * 1000:.0f} ms")
     yield Row(f"{name} at 1,000,000 events", f"{comment * 1000:.0f} ms", "no slower", comment <= comment_before * NOISE)
+
+
+def _at(events: int) -> tuple[Timing, float]:
+    """In a world of its own, since a repo's recent comments also add to the cost of reading the next."""
+    with rig.world(ago=3600) as w:
+        w.start()
+        history, issue = _a_finished_thread(w), w.open()
+        _grow(w, history, events)
+        return _status(w), _comment(w, issue)
 
 
 def _a_finished_thread(w: World) -> list[list[e.Event]]:
@@ -64,7 +69,9 @@ def _grow(w: World, history: list[list[e.Event]], events: int) -> None:
         with store.transaction():
             for number in range(position, min(events, position + THREADS_PER_COMMIT * size), size):
                 for index, group in enumerate(history):
-                    store.append(Key(w.repo.id, 1000 + number), group, source=f"comment:{number}-{index}")
+                    own = [replace(one, number=1000 + number) if isinstance(one, e.Closed) else one for one in group]
+                    store.append(Key(w.repo.id, 1000 + number), own, source=f"comment:{number}-{index}")
+    assert store.count(w.repo.id, "open") == 1, "the copies must be history, as the method says"
 
 
 def _status(w: World) -> Timing:
@@ -87,6 +94,6 @@ def _comment(w: World, issue: Issue) -> float:
         # The first turn pays for imports.
         rig.follow_up(w, issue)
         before = rig.cpu_seconds(process)
-        for _ in range(SAMPLES):
+        for _ in range(COMMENTS):
             rig.follow_up(w, issue)
-        return (rig.cpu_seconds(process) - before) / SAMPLES
+        return (rig.cpu_seconds(process) - before) / COMMENTS

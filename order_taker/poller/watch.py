@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -109,7 +110,7 @@ class Watch:
             tracked = [number for thread in threads for number in _numbers(thread)]
             self._rereads = dict.fromkeys([*self._rereads, *tracked, *survey.feeds.cursor.pulls])
         thorough = set(survey.touched_pulls)
-        for number in list(self._rereads)[:REREADS_PER_POLL]:
+        for number in list(islice(self._rereads, REREADS_PER_POLL)):
             del self._rereads[number]
             thread = self._store.thread(self._store.owner(survey.repo.id, number))
             if thread.live and number in _numbers(thread):
