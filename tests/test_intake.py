@@ -335,3 +335,19 @@ def test_a_hundred_repos_stay_under_600_requests_a_minute_and_an_active_one_is_s
     assert len(w.github.seen("GET /repos/acme/widgets/issues")) >= 30
     assert not [request for request in w.github.requests if request.charged and "quiet" in request.path]
     assert all(health.last_poll for health in w.context.health.repos.values())
+
+
+def test_conversations_that_use_up_the_request_rate_starve_no_quiet_repo(make_world):
+    w = make_world()
+    others = [w.github.add_repo(f"acme/other{number}", w.repo.path) for number in range(9)]
+    w.configure(repos=w.config["repos"] | {repo.full_name: {"path": str(w.clone)} for repo in others})
+    w.start()
+    for repo in others[:5]:
+        w.github.open_issue(repo, "A question", "Hello.")
+    idle(w, 25)
+    issue = w.github.open_issue(w.repo, "A question", "Hello.")
+
+    idle(w, 8)
+
+    assert w.context.client.limits.debt > 0
+    assert accepted(w, issue)

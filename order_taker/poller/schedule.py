@@ -13,10 +13,8 @@ from order_taker.poller.board import BoardWatch
 from order_taker.poller.identity import pin_authors
 from order_taker.poller.watch import Watch
 
-# How far ahead of the steady request rate a repo with a conversation may go. Quiet ones wait.
+# How far ahead of the steady request rate a repo with a conversation may go.
 ACTIVE_CREDIT = 3
-# A quiet repo that has waited this long is treated as an active one.
-STARVED_SECONDS = 60
 MAX_BACKOFF = {True: 30, False: 300}
 log = structlog.get_logger()
 
@@ -28,6 +26,7 @@ class Poller:
         self.board: BoardWatch | None = None
         self._config: Config | None = None
         self._failures = 0
+        self._quiets_turn = False
 
     def step(self) -> float:
         """Poll at most one repo, and the board. Returns how long to wait before the next call."""
@@ -48,17 +47,18 @@ class Poller:
         return 0
 
     def _step_repos(self) -> float:
+        """When requests are short, active repos and quiet ones take turns, so that neither kind starves the other."""
         now, debt = self._context.now(), self._context.client.limits.debt
 
         def wait_for(watch: Watch) -> float:
-            urgent = watch.active or -math.inf < watch.due < now - STARVED_SECONDS
-            return max(0, watch.due - now, debt - ACTIVE_CREDIT * urgent)
+            return max(0, watch.due - now, debt - ACTIVE_CREDIT * (watch.active or self._quiets_turn))
 
         watch = min(
-            self.watches.values(), key=lambda watch: (wait_for(watch), watch.due - STARVED_SECONDS * watch.active)
+            self.watches.values(), key=lambda watch: (wait_for(watch), watch.active == self._quiets_turn, watch.due)
         )
         if wait := wait_for(watch):
             return wait
+        self._quiets_turn = watch.active
         self.poll(watch)
         return 0
 
