@@ -9,7 +9,8 @@ import structlog
 
 from order_taker.config import Config, Repo
 from order_taker.core import events as e
-from order_taker.core.digests.transcript import inheritance, transcript
+from order_taker.core.digests.transcript import before_the_fork, inheritance, transcript
+from order_taker.core.fold import fold
 from order_taker.core.intake.activity import Account
 from order_taker.core.intake.unlogged import Unchecked
 from order_taker.core.machine import MACHINE
@@ -130,8 +131,23 @@ class Context:
         return transcript(self.store.entries(thread.key), new, self.inheritance(thread))
 
     def inheritance(self, thread: Thread) -> list[Message]:
+        if origin := thread.forks.origin:
+            entries = self.store.entries(key := Key(thread.key.repo, origin.origin))[: origin.position]
+            then = fold(key, entries)
+            return before_the_fork(then, entries, self.inheritance(then))
         parent = Key(thread.key.repo, thread.epics.parent)
         return inheritance(self.store.thread(parent), self.store.entries(parent)) if thread.epics.parent else []
+
+    def family(self, thread: Thread) -> dict[int, Thread]:
+        """Empty for a thread that neither is a fork nor has one."""
+        found: dict[int, Thread] = {}
+        near = [thread.number] if thread.forks.origin or thread.forks.made else []
+        while near:
+            one = self.store.thread(Key(thread.key.repo, near.pop()))
+            found[one.number] = one
+            kin = [*one.forks.made, *([one.forks.origin.origin] if one.forks.origin else [])]
+            near += [other for other in kin if other not in found]
+        return found
 
     def outlook(self, thread: Thread | None = None) -> Outlook:
         parts = [Key(thread.key.repo, part.number) for part in thread.epic.parts] if thread and thread.epic else []
@@ -147,6 +163,8 @@ class Context:
             has_board=self.config.file.board is not None,
             default_branch=known.default_branch if thread and (known := machine.repo(thread.key.repo)) else "",
             parts={key.number: self.store.thread(key) for key in parts},
+            family=self.family(thread) if thread else {},
+            installed=self.host.ask(api.ListAgents()),
         )
 
     def conclude(self, key: Key, settings: Repo, *outcomes: e.Event) -> None:

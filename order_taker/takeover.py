@@ -8,7 +8,8 @@ from msgspec import Struct
 from order_taker.config import Repo
 from order_taker.core import events as e
 from order_taker.core.machine import MACHINE, Machine
-from order_taker.core.values import Key, RubyRepo, RubyThread
+from order_taker.core.ruby_state import RubyRepo, RubyThread
+from order_taker.core.values import Key
 from order_taker.errors import Problem
 from order_taker.paths import Paths
 from order_taker.store import Store

@@ -50,6 +50,10 @@ class Turn(Struct, frozen=True, kw_only=True):
     prompt: str
     cwd: Path
     session: str = ""
+    # It runs in a copy of that session, which has an id of its own.
+    forks: bool = False
+    # The session may remember a model that is no longer wanted.
+    forgets_model: bool = False
     # The program's environment, which says where it keeps its own settings.
     env: dict[str, str] = {}
     read_only: bool = True

@@ -4,6 +4,7 @@ import base64
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from types import MappingProxyType
 
@@ -21,7 +22,7 @@ from order_taker.agents.base import (
     no_key,
     since,
 )
-from order_taker.agents.options import flag, overridden, without
+from order_taker.agents.options import flag, overridden, values, without
 
 # Every way of keeping Bash lets something write, and a user's hooks can too.
 READ_ONLY = [
@@ -52,6 +53,7 @@ HEADLESS = (
 SANDBOXED_SETTINGS = re.compile(r"ANTHROPIC_(BASE_URL|(\w+_)?MODEL)|CLAUDE_CODE_MAX_(RETRIES|OUTPUT_TOKENS)")
 # In a sandbox nothing but the model can be reached, so nothing else is tried.
 QUIET = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+OPTIONAL = ("title", "description", "threads", "parts")
 INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 # It has tried to compact the session by then. Images that have piled up can also make a request too large.
 FULL = re.compile(r"Prompt is too long|Request too large")
@@ -101,14 +103,29 @@ class Claude(Cli):
         return [
             "claude",
             *self.passed(turn),
+            *(
+                ["--model", self._usual_model(turn)]
+                if turn.forgets_model and not values(turn.args, ["--model"])
+                else []
+            ),
             *("-p", "--output-format", "stream-json", "--verbose", "--input-format", "stream-json"),
             "--include-partial-messages",
             *(["--replay-user-messages"] if turn.is_steered else []),
             *(["--json-schema", json.dumps(_lenient(turn.schema))] if turn.schema else []),
             *(READ_ONLY if turn.read_only else WORKING),
             *(["--resume", turn.session] if turn.session else []),
+            *(["--fork-session"] if turn.forks else []),
             *(f"--add-dir={path}" for path in turn.readable if turn.read_only),
         ]
+
+    def _usual_model(self, turn: Turn) -> str:
+        """A resumed session keeps its last model, and `--model default` passes over the user's own settings."""
+        project = turn.cwd / ".claude"
+        named = [turn.env.get("ANTHROPIC_MODEL")]
+        for file in (project / "settings.local.json", project / "settings.json", self.home(turn.env) / "settings.json"):
+            with suppress(OSError, ValueError, AttributeError):
+                named.append(json.loads(file.read_bytes()).get("model") if file.is_file() else None)
+        return next((name for name in named if isinstance(name, str) and name[:1].isalnum()), "default")
 
     def stdin(self, turn: Turn) -> bytes:
         return _message(turn.prompt, turn.images)
@@ -135,7 +152,7 @@ def _message(prompt: str, images: list[Path], **fields: str) -> bytes:
 
 def _lenient(schema: Json) -> Json:
     """It fails a run whose verdict lacks a required field, and these can be done without."""
-    return schema | {"required": [name for name in schema["required"] if name not in ("title", "threads", "parts")]}
+    return schema | {"required": [name for name in schema["required"] if name not in OPTIONAL]}
 
 
 def _image_block(path: Path) -> Json:
@@ -243,5 +260,5 @@ def _joined(first: object, second: object, prose: str) -> object:
     replies = dict.fromkeys(str(one.get("reply") or "") for one in (first, later))
     threads = [thread for one in (first, later) for thread in one.get("threads") or []]
     stated = {name: value for name, value in later.items() if value is not None}
-    kept = {name: first[name] for name in ("status", "title", "evidence") if name in first}
+    kept = {name: first[name] for name in ("status", "title", "description", "evidence") if name in first}
     return kept | stated | {"reply": "\n\n".join(filter(None, replies)), "threads": threads}

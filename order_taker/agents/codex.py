@@ -71,7 +71,7 @@ PULSE_LOG = "codex_api::sse::responses=trace,tungstenite::protocol=trace,tungste
 USUAL_LOG = "error,opentelemetry_sdk=off,opentelemetry_otlp=off"
 
 TOOLS = ("command_execution", "mcp_tool_call", "web_search", "file_change", "collab_tool_call")
-SESSION_LOST = re.compile(r"no rollout found for thread id|rollout .* is empty")
+SESSION_LOST = re.compile(r"no rollout found for thread id|rollout .* is empty|missing source rollout")
 LOGGED_OUT = re.compile(r"\b401\b|Missing environment variable|codex login|(?:log|sign) in again|refresh token")
 RESET = re.compile(r"try again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)", re.IGNORECASE)
 
@@ -174,7 +174,7 @@ class Codex(Cli):
             *(READ_ONLY + _servers_off(self._layers(turn)) if turn.read_only else [BYPASS]),
             *_skills_off(own, turn.prompt),
             *("-C", str(turn.cwd)),
-            *(["resume", turn.session] if turn.session else []),
+            *(["fork" if turn.forks else "resume", turn.session] if turn.session else []),
             # With a space in place of "=", the option would swallow the "-".
             *(f"--image={path}" for path in turn.images),
             "-",

@@ -77,6 +77,21 @@ class Steer(HostAction, frozen=True):
     messages: list[Message]
 
 
+class AwaitTerminal(HostAction, frozen=True):
+    """Getting the lock shows that the terminal is gone."""
+
+
+class FindBase(HostAction, frozen=True):
+    """Ask the origin whether it has the branch. This alone needs no lock."""
+
+    branch: str
+
+
+class Undo(HostAction, frozen=True):
+    runs: tuple[str, ...]
+    is_pushed: bool
+
+
 class Scout(HostAction, frozen=True):
     # Comments that may name one of several branches or specs.
     said: tuple[str, ...]

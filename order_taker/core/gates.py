@@ -5,8 +5,9 @@ from order_taker.core import actions as a
 from order_taker.core import events as e
 from order_taker.core.fold import after
 from order_taker.core.records import Gates
-from order_taker.core.steps.conversation import post_draft, propose, report, say
+from order_taker.core.steps.conversation import post_draft, propose, report, say, whose_turn
 from order_taker.core.steps.feedback import answer_feedback
+from order_taker.core.steps.pulls import revise
 from order_taker.core.steps.reviews import PLAN, facets
 from order_taker.core.steps.scouting import plan_path
 from order_taker.core.steps.unpublished import hand_in
@@ -64,7 +65,7 @@ def _verify(thread: Thread, gates: Gates, settings: Repo, now: float) -> a.Actio
 
 
 def _evidence(thread: Thread, gates: Gates, settings: Repo, now: float) -> a.Action | None:
-    if not thread.wants_evidence or len(gates.evidence) == 2:
+    if gates.is_undo or not thread.wants_evidence or len(gates.evidence) == 2:
         return None
     if thread.work.evidence:
         return start_command(thread, "after" if gates.evidence else "before", thread.work.evidence, now)
@@ -74,7 +75,7 @@ def _evidence(thread: Thread, gates: Gates, settings: Repo, now: float) -> a.Act
 
 def _review(thread: Thread, gates: Gates, settings: Repo) -> a.Action | None:
     deep = settings.review == "deep" or thread.wants_deep_review
-    if gates.objections is not None or not (deep or settings.review == "single"):
+    if gates.is_undo or gates.objections is not None or not (deep or settings.review == "single"):
         return None
     since = thread.reviews.last.review.head if thread.reviews.last else ""
     return a.OpenReview((PLAN,) if thread.scouting.plan_owed else facets(deep), since, gates.candidate)
@@ -125,7 +126,7 @@ def _strike(thread: Thread, settings: Repo, prompt: e.AgentPrompted, why: str) -
 
 
 def _may_retry(thread: Thread, settings: Repo) -> bool:
-    return _strikes(thread) + 1 < settings.max_strikes and not (thread.ending or thread.halted)
+    return _strikes(thread) + 1 < settings.max_strikes and thread.may_send_back
 
 
 def _strikes(thread: Thread) -> int:
@@ -136,6 +137,6 @@ def after_push(thread: Thread, settings: Repo, head: str) -> list[e.Event]:
     if thread.pull and (gates := thread.gates):
         found = messages.paragraphs(reports.evidence(gates), objections.minor(gates.objections or ()))
         noted = say(Place(thread.pull.number), found)
-        return [*noted, *answer_feedback(thread, settings, head, messages.YOUR_TURN)]
+        return [*revise(thread, head), *noted, *answer_feedback(thread, settings, head, whose_turn(thread))]
     proposal = propose(thread, settings)
     return [*proposal, *answer_feedback(thread, settings, head, "", with_draft=False)]

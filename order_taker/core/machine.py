@@ -5,7 +5,8 @@ from msgspec.structs import replace
 
 from order_taker.config import Agent, Settings
 from order_taker.core import events as e
-from order_taker.core.values import Key, RubyRepo
+from order_taker.core.ruby_state import RubyRepo
+from order_taker.core.values import Key
 
 MACHINE = Key(0, 0)
 

@@ -6,7 +6,7 @@ from order_taker.core import events as e
 from order_taker.core import fold, gates
 from order_taker.core.outlook import Outlook
 from order_taker.core.records import Outgoing, Run
-from order_taker.core.steps import epics, follow_up, reviews, scouting
+from order_taker.core.steps import commands, epics, follow_up, pulls, reviews, scouting, terminal, undo
 from order_taker.core.steps.conversation import answer, post_draft, remark, report, say
 from order_taker.core.steps.feedback import answer_feedback
 from order_taker.core.steps.session import hold_agent
@@ -21,9 +21,10 @@ from order_taker.core.values import (
     Pull,
     PullRequest,
     ReviewPost,
+    Revision,
     Verdict,
 )
-from order_taker.core.wording import messages, objections, unpublished
+from order_taker.core.wording import changes, messages, objections, unpublished
 
 MAX_REFUSALS = 5
 # How often the host tries again by itself, for each cause, between two words from a person.
@@ -33,6 +34,8 @@ MAX_NUDGES = {"stalled": 2, "died": 3, "verdict": 1, "bad_parts": 1, "conflict":
 def conclude(thread: Thread, settings: Repo, outcome: e.Event, outlook: Outlook) -> list[e.Event]:
     """The events to append for an outcome. Its consequences are judged on the thread as the outcome leaves it."""
     after = fold.apply(thread, outcome, outlook.now)
+    if isinstance(outcome, e.TerminalClosed):
+        return terminal.closed(thread)
     if isinstance(outcome, e.RunEnded) and (reviewer := thread.reviewer(outcome.run)):
         return [outcome, *_after_reviewer(after, settings, reviewer, outcome, outlook)]
     return [outcome, *_consequences(after, settings, outcome, outlook)]
@@ -61,6 +64,12 @@ def failure_of(action: a.HostAction, cause: str) -> e.Event:
             return e.StepFailed("review", cause)
         case a.FindPush():
             return e.StepFailed("push", cause)
+        case a.FindBase():
+            return e.BaseChecked(action.branch, False, cause)
+        case a.Undo():
+            return e.UndoFailed(cause)
+        case a.AwaitTerminal():
+            return e.TerminalClosed()
         case a.FindMerge():
             return e.MergeFound("", cause)
         case a.CleanUp():
@@ -103,6 +112,12 @@ def _consequences(thread: Thread, settings: Repo, outcome: e.Event, outlook: Out
             return remark(thread, messages.images_missed(outcome.images))
         case e.ReferencesMissed() if thread.showing.unread.count(outcome) == 1:
             return remark(thread, messages.references_missed(outcome.references))
+        case e.BaseChecked():
+            return commands.after_base(thread, settings, outcome, outlook)
+        case e.Undone():
+            return undo.after_undo(thread, settings)
+        case e.UndoFailed():
+            return commands.after_undo_failed(thread, outcome)
         case e.Scouted():
             return scouting.after_scouting(thread, outcome)
         case e.ChoiceNeeded():
@@ -119,8 +134,8 @@ def _consequences(thread: Thread, settings: Repo, outcome: e.Event, outlook: Out
             return answer_feedback(thread, settings, "", messages.NO_FIX)
         case e.NothingCommitted():
             note = messages.UP_TO_DATE if outcome.synced else "" if thread.draft else unpublished.NOTHING_WAITING
-            return answer_feedback(thread, settings, "", note)
-        case e.Conflicted() if _may_nudge(thread, "conflict"):
+            return [*pulls.revise(thread), *answer_feedback(thread, settings, "", note)]
+        case e.Conflicted() if thread.may_send_back and _may_nudge(thread, "conflict"):
             return [e.AgentPrompted("conflict", "\n".join(outcome.files))]
         case e.Conflicted():
             return conclude(thread, settings, e.StepFailed("publish", messages.unresolved(outcome.files)), outlook)
@@ -245,6 +260,10 @@ def _after_abandoning(thread: Thread, item: Outgoing, reason: str) -> list[e.Eve
             return say(Place(place.number), text)
         case ReviewPost() as review:
             return say(Place(review.number), objections.as_comment(review))
+        case NewIssue(fork=fork) if fork:
+            return [e.ForkSettled(fork), *remark(thread, changes.fork_refused(reason))]
+        case Revision():
+            return say(Place(item.write.number), changes.revision_refused(reason))
         case NewIssue():
             return [e.EpicPaused(), *remark(thread, messages.part_refused(reason))]
         case Attachment() if not any(isinstance(earlier.write, Attachment) for earlier in thread.outbox.abandoned):
@@ -266,7 +285,7 @@ def conclude_proposal(thread: Thread, done: e.WriteDone, pull: Pull, carries_tex
         done,
         e.PullJoined(pull),
         *say(Place(pull.number), rest),
-        *say(Place(thread.number), messages.pull_opened(pull)),
+        *say(Place(thread.number), messages.paragraphs(messages.pull_opened(pull), changes.other_agent(thread))),
     ]
 
 

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from order_taker.config import Agent
+from order_taker.config import AGENTS, Agent
 from order_taker.core.events import AgentHeld
 from order_taker.core.thread import Thread
 
@@ -19,3 +19,6 @@ class Outlook(Struct, frozen=True, kw_only=True):
     default_branch: str = ""
     # The threads of an epic's parts, by number.
     parts: dict[int, Thread] = {}
+    # The thread that was first forked, and all its forks, by number.
+    family: dict[int, Thread] = {}
+    installed: tuple[Agent, ...] = AGENTS

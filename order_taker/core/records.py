@@ -7,7 +7,10 @@ from msgspec import Struct
 
 from order_taker.config import Agent
 from order_taker.core.events import (
+    BaseRequested,
     CommandEnded,
+    ForkAssigned,
+    ForkRequested,
     ImagesMissed,
     PolicyChecked,
     ReferencesMissed,
@@ -30,11 +33,13 @@ from order_taker.core.values import (
     Message,
     Names,
     Objection,
+    Orders,
     Part,
     PartState,
     Place,
     Project,
     Pull,
+    PullText,
     Stage,
     ThreadOutcome,
     Usage,
@@ -91,6 +96,31 @@ class Conversation(Record, frozen=True):
     # The time of the latest comment that a run was given, and of the latest answer that only GitHub has.
     given_at: int = 0
     answered_at: int = 0
+    # The agent that the comments now being answered named with a tag.
+    asks_for: Agent | None = None
+
+
+class Commands(Record, frozen=True):
+    # What waits for a command that is under way.
+    held: Orders | None = None
+    # What waits for these commands to be corrected, or else goes along with the next comment.
+    refused: Orders | None = None
+    to_correct: list[str] = []
+
+
+class Choices(Record, frozen=True):
+    base: str = ""
+    base_asked: BaseRequested | None = None
+    # Until it takes over.
+    agent: Agent | None = None
+    model: str = ""
+    # Whether the session may remember a model that is no longer chosen.
+    had_model: bool = False
+
+
+class Terminal(Record, frozen=True):
+    by: str
+    recalled_by: str = ""
 
 
 class Run(Record, frozen=True):
@@ -104,6 +134,8 @@ class Run(Record, frozen=True):
     stopping: bool = False
     # The ids of the comments that were passed to it since it started.
     passed: list[str] = []
+    # The thread's own choice when it started.
+    model: str = ""
     # What a reviewer is to judge.
     facet: str = ""
 
@@ -121,6 +153,10 @@ class Session(Record, frozen=True):
     # The reasons for waiting that have been announced since an agent last ran.
     waits: list[WaitReason] = []
     spent: float = 0
+    # Of the runs that reported no cost.
+    tokens: int = 0
+    # The position of the latest run or terminal that may have added to it.
+    used_at: int = 0
     # What the answer now in hand has taken, over all its runs.
     seconds: float = 0
     cost: float | None = None
@@ -171,6 +207,22 @@ class Epics(Record, frozen=True):
     parents_card: Card | None = None
     # Its pull request, or an epic's last, was merged.
     landed: bool = False
+
+
+class Fork(Record, frozen=True):
+    """One that has not begun yet."""
+
+    asked: ForkRequested
+    number: int = 0
+    created: int = 0
+
+
+class Forks(Record, frozen=True):
+    origin: ForkAssigned | None = None
+    pending: dict[int, Fork] = {}
+    made: list[int] = []
+    # The family's merged pull requests that it need not be told of.
+    merged: list[int] = []
 
 
 class Work(Record, frozen=True):
@@ -248,6 +300,27 @@ class Unpublished(Record, frozen=True):
         return [request for request in self.requests if carried_on or not request.unfinished]
 
 
+class Turn(Record, frozen=True):
+    """A working turn with the host's retries of it, and what the work was called before it."""
+
+    # Those that changed something.
+    runs: list[str] = []
+    is_pushed: bool = False
+    verdict_before: Verdict | None = None
+    text_before: PullText | None = None
+
+
+class Undo(Record, frozen=True):
+    turns: list[Turn] = []
+    asked: bool = False
+    # Its commit is on the way through the gates.
+    is_publishing: bool = False
+
+    @property
+    def last(self) -> Turn | None:
+        return next((turn for turn in reversed(self.turns) if turn.runs), None)
+
+
 class Gates(Record, frozen=True):
     """How far a candidate has come. A new head starts again from nothing."""
 
@@ -272,6 +345,8 @@ class Gates(Record, frozen=True):
     requested: bool = False
     carries_unfinished: bool = False
     push: Literal["", "begun", "unknown", "done"] = ""
+    # `/undo` made it, so no agent is run for it.
+    is_undo: bool = False
 
 
 class Pulls(Record, frozen=True):
@@ -282,6 +357,10 @@ class Pulls(Record, frozen=True):
     # A merge has ended this round, and its issue has not been closed for it.
     closing_owed: bool = False
     numbers: list[int] = []
+    # The branch of the last one that we proposed, what we last wrote in it, and the same with the work's name now.
+    proposed: str = ""
+    written: PullText | None = None
+    wanted: PullText | None = None
 
 
 class Feedback(Record, frozen=True):

@@ -9,16 +9,20 @@ from order_taker.core.outlook import Outlook
 from order_taker.core.states import Cleanup
 from order_taker.core.steps.board import reconcile_cards
 from order_taker.core.steps.checks import fix_checks
+from order_taker.core.steps.commands import next_in_commands
 from order_taker.core.steps.conversation import post_draft, remark
 from order_taker.core.steps.epics import next_in_epic
+from order_taker.core.steps.forks import next_in_forks
 from order_taker.core.steps.labels import reconcile_labels
 from order_taker.core.steps.life import end
 from order_taker.core.steps.outbox import next_writes
 from order_taker.core.steps.reviews import facets, next_in_review, unjudged
 from order_taker.core.steps.scouting import scout
-from order_taker.core.steps.session import obstacle
+from order_taker.core.steps.session import agent_for, obstacle
 from order_taker.core.steps.showing import next_showing
 from order_taker.core.steps.steering import steer
+from order_taker.core.steps.terminal import announce_terminal
+from order_taker.core.steps.undo import next_in_undo
 from order_taker.core.steps.work import open_workspace, run_hook
 from order_taker.core.thread import Thread
 from order_taker.core.wording import messages
@@ -29,7 +33,10 @@ def decide(thread: Thread, settings: Repo, outlook: Outlook) -> list[a.Action]:
     return [
         *next_writes(thread, outlook.now),
         *(a.Interrupt(run.id) for run in thread.runs if run.stopping),
+        *next_in_commands(thread, settings, outlook),
         *next_showing(thread, outlook.now),
+        *announce_terminal(thread, outlook.now),
+        *next_in_forks(thread, settings, outlook),
         *next_in_epic(thread, outlook.parts),
         *reconcile_labels(thread, settings),
         *reconcile_cards(thread, outlook),
@@ -48,7 +55,11 @@ def is_called_off(thread: Thread, action: a.Action, owed: list[a.Action]) -> boo
 
 def next_step(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action | None:
     """The order of a thread's life: finish what runs, end if told to, listen to people, and only then publish."""
-    review, interrupted = thread.reviews.current, thread.run or thread.inbox or thread.halted
+    if thread.terminal and not thread.runs:
+        return a.AwaitTerminal()
+    # What a `/publish` or an `/undo` is about is fixed before a later comment can add to it.
+    listens = bool(thread.inbox) and not thread.undoing
+    review, interrupted = thread.reviews.current, thread.run or listens or thread.halted
     if review and (thread.reviews.reviewers or not (interrupted and unjudged(review))):
         return next_in_review(thread, settings, review, outlook)
     if thread.runs:
@@ -59,8 +70,9 @@ def next_step(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action | No
         return end(thread, settings, outlook)
     if thread.halted:
         return a.Record(post_draft(thread, settings, messages.STOPPED_SHORT)) if thread.draft else None
-    # What a `/publish` is about is fixed before a later comment can add to it.
-    if thread.inbox and not thread.unpublished.requested:
+    if thread.undo.asked:
+        return next_in_undo(thread, settings)
+    if listens and not thread.unpublished.requested:
         return _converse(thread, settings, outlook)
     if thread.publishing:
         return next_gate(thread, settings, outlook.now)
@@ -72,8 +84,9 @@ def next_step(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action | No
 
 
 def _converse(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action | None:
-    stage = thread.stage
-    agent = thread.agent or settings.stages.of(stage).agent or settings.default_agent
+    stage, agent = thread.stage, agent_for(thread, settings)
+    if thread.choices.base_asked or thread.choices.agent or thread.commands.held:
+        return None  # The commands come first.
     if thread.draft and thread.queued:
         return a.Record(post_draft(thread, settings, messages.NOT_PUSHED_YET))
     if not thread.conversation.has_history and (thread.approved or not thread.session.id):
@@ -84,7 +97,7 @@ def _converse(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action | No
         return waiting
     if scouting := scout(thread):
         return scouting
-    if stage == "work" and not thread.work.is_fresh:
+    if thread.uses_workspace and not thread.work.is_fresh:
         return open_workspace(thread, settings)
     if stage == "work" and (setup := run_hook(thread, settings, "setup", outlook.now)):
         return setup

@@ -81,6 +81,13 @@ def is_persons_word(thread: "Thread", event: e.Event) -> bool:
     return isinstance(event, e.PublishRequested | e.CandidateRequested | e.PartStarted) or ends_round(thread, event)
 
 
+def holds_up_work(thread: "Thread", event: e.CommandRefused) -> bool:
+    """Work would begin with a base, agent or model that the person did not want."""
+    is_due = thread.stage != "plan" and thread.inbox and not (thread.workspace or thread.runs or thread.halted)
+    return bool(is_due) and event.command in ("base", "agent", "model")
+
+
+TO_CORRECT = "a command needs correcting"
 GO: dict[State, State] = {PLANNING: WORKING, TRIAGE: WORKING}
 NO_GO: dict[State, State] = {WORKING: PLANNING, TRIAGE: PLANNING}
 CARRY_ON: dict[State, State] = {HALTED: GOING, FAILED: OWED}
@@ -102,6 +109,7 @@ TABLE = (
     Row(e.MovedToReady, {PLANNING: TRIAGE}),
     Row(e.EpicPlanned, GO),
     Row(e.PartStarted, {ARCHIVED: WORKING, MUTED: ALOUD, **GO, **CARRY_ON}),
+    Row(e.PlanningResumed, NO_GO),
     Row(e.TriageAsked, {TRIAGE: PLANNING}),
     Row(e.BranchDoubted, NO_GO),
     Row(e.WorkRefused, NO_GO),
@@ -111,6 +119,7 @@ TABLE = (
     ),
     Row(e.ChoiceNeeded, {GOING: HALTED}),
     Row(e.TextRequested, {GOING: HALTED}),
+    Row(e.CommandRefused, {GOING: HALTED}, When("a choice, when work is about to begin", holds_up_work)),
     Row(e.StepFailed, {GOING: HALTED, OWED: FAILED}, When("at cleanup", lambda _, event: event.step == "cleanup")),
     Row(e.StepFailed, {GOING: HALTED}, When("before a run", lambda _, event: event.step in ("workspace", "setup"))),
     # A person speaks.
@@ -121,6 +130,8 @@ TABLE = (
         When("a person's, on GitHub", lambda _, event: event.message.trusted and event.message.kind != "terminal"),
     ),
     Row(e.CommandGiven, {MUTED: ALOUD}),
+    Row(e.CommandCorrected, CARRY_ON, When("that halted it", lambda thread, _: thread.life.trouble == TO_CORRECT)),
+    Row(e.UndoRequested, CARRY_ON),
     Row(e.SyncRequested, CARRY_ON),
     Row(e.ReviewRequested, CARRY_ON),
     Row(e.PublishRequested, {MUTED: ALOUD, **CARRY_ON}),

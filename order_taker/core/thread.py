@@ -9,11 +9,14 @@ from order_taker.config import Agent
 from order_taker.core.events import RunStarted, Steered
 from order_taker.core.records import (
     Card,
+    Choices,
+    Commands,
     Conversation,
     Epic,
     Epics,
     Feedback,
     FollowUp,
+    Forks,
     Gates,
     Labels,
     Life,
@@ -26,6 +29,8 @@ from order_taker.core.records import (
     Scouting,
     Session,
     Showing,
+    Terminal,
+    Undo,
     Unpublished,
     Work,
 )
@@ -45,10 +50,15 @@ class Thread(Struct, frozen=True, omit_defaults=True):
 
     life: Life = field(default_factory=Life)
     conversation: Conversation = field(default_factory=Conversation)
+    commands: Commands = field(default_factory=Commands)
+    choices: Choices = field(default_factory=Choices)
     session: Session = field(default_factory=Session)
+    terminal: Terminal | None = None
     scouting: Scouting = field(default_factory=Scouting)
     epics: Epics = field(default_factory=Epics)
+    forks: Forks = field(default_factory=Forks)
     work: Work = field(default_factory=Work)
+    undo: Undo = field(default_factory=Undo)
     unpublished: Unpublished = field(default_factory=Unpublished)
     gates: Gates | None = None
     pulls: Pulls = field(default_factory=Pulls)
@@ -150,6 +160,29 @@ class Thread(Struct, frozen=True, omit_defaults=True):
         return "work" if self.approved and not self.epic else "triage" if self.in_triage else "plan"
 
     @property
+    def next_agent(self) -> Agent | None:
+        return self.choices.agent or self.agent
+
+    @property
+    def uses_workspace(self) -> bool:
+        """Whether its next run is there. After `/plan`, that is where the work so far can be read."""
+        return self.stage == "work" or (self.workspace is not None and not self.epic)
+
+    @property
+    def undoing(self) -> bool:
+        return self.undo.asked or self.undo.is_publishing
+
+    @property
+    def may_send_back(self) -> bool:
+        """Whether a gate or a conflict may start a working run by itself."""
+        return self.stage == "work" and not (self.ending or self.halted or self.undoing)
+
+    @property
+    def own_pull(self) -> Pull | None:
+        """The open pull request whose title and description we wrote."""
+        return self.open_pull if self.open_pull and self.open_pull.head == self.pulls.proposed else None
+
+    @property
     def wants_evidence(self) -> bool:
         return not self.scouting.plan_owed and any(card.evidence for card in self._all_cards)
 
@@ -190,12 +223,15 @@ class Thread(Struct, frozen=True, omit_defaults=True):
 
     @property
     def _owes_more_than_cleanup(self) -> bool:
-        return bool(self.inbox or self.publishing or self.reviews.current or self.reviews.asked)
+        ordered = self.undoing or self.commands.held or self.reviews.asked
+        return bool(self.inbox or self.publishing or self.reviews.current or ordered)
 
     @property
     def publishing(self) -> bool:
         checking = self.gates and self.gates.state == "checking"
-        return bool(self.draft or self.work.syncing or self.unpublished.requested or checking)
+        return bool(
+            self.draft or self.work.syncing or self.unpublished.requested or self.undo.is_publishing or checking
+        )
 
     @property
     def pushing(self) -> bool:
@@ -219,7 +255,8 @@ class Thread(Struct, frozen=True, omit_defaults=True):
     def busy(self) -> bool:
         """Whether it is the daemon's turn."""
         under_way = self.runs or self.outbox.waiting or self.pushing or self.life.cleanup == Cleanup.OWED
-        return bool(under_way) or (not self.halted and self.owes_work)
+        ordered = self.choices.base_asked or self.forks.pending
+        return bool(under_way or ordered) or (not self.halted and self.owes_work)
 
     @property
     def at_rest(self) -> bool:
@@ -235,6 +272,8 @@ class Thread(Struct, frozen=True, omit_defaults=True):
     def needs_you(self) -> bool:
         if self.owes_work and not self.runs and {"logged_out", "thread_cost", "day_cost"} & set(self.session.waits):
             return True
+        if self.terminal and self.live and not self.runs:
+            return True
         if self.runs or self.life.cleanup == Cleanup.OWED:
             return False
         return self.halted or (self.live and not (self.owes_work or self.delegating))
@@ -243,6 +282,8 @@ class Thread(Struct, frozen=True, omit_defaults=True):
     def activity(self) -> str:
         if self.runs:
             return f"running ({self.runs[0].stage})"
+        if self.terminal and self.needs_you:
+            return "waiting for you: it is open in a terminal"
         if self.needs_you:
             why = self.life.trouble or (
                 self.session.waits[-1].replace("_", " ") if self.inbox and self.session.waits else ""
@@ -252,7 +293,8 @@ class Thread(Struct, frozen=True, omit_defaults=True):
             return f"waiting for you: {why}" if why else "waiting for you"
         steps = (
             (self.ending, "cleaning up"),
-            (self.inbox or self.reviews.current or self.reviews.asked, "queued"),
+            (self.undoing, "undoing"),
+            (self.inbox or self.reviews.current or self.reviews.asked or self.commands.held, "queued"),
             (self.publishing, "publishing"),
             (self.outbox.waiting, "posting"),
             (self.delegating, "waiting for a part"),

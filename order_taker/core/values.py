@@ -1,17 +1,13 @@
 """The nouns that events are made of. They are stored for good: add fields with defaults, and rename none."""
 
 from collections.abc import Callable, Collection
-from datetime import datetime
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from order_taker.agents.base import RunStatus as RunStatus
 from order_taker.agents.base import Usage as Usage
 from order_taker.config import Agent
-
-Number = Annotated[int, Meta(ge=1, le=10**12)]
-Moment = Annotated[datetime, Meta(tz=True)]
 
 
 class Value(Struct, frozen=True, omit_defaults=True):
@@ -82,6 +78,8 @@ class Message(Value, frozen=True):
     # An edit has the `origin` of what it changes, and the text that was given before.
     changes: str = ""
     was: str = ""
+    # The agent that it names with a tag, when the session is already another's.
+    asks_for: Agent | None = None
 
     @property
     def origin(self) -> str:
@@ -116,6 +114,35 @@ class Message(Value, frozen=True):
             parts += ["\n".join(own[done:above]).strip("\n"), quoting(quote.text)]
             done = above
         return "\n\n".join(filter(None, [*parts, "\n".join(own[done:]).strip("\n")]))
+
+
+class Orders(Value, frozen=True):
+    """What is still to be done of a comment: its commands, then its text. Intake has read its words."""
+
+    by: str
+    place: Place
+    # The id of the comment, if it is on GitHub.
+    comment: int = 0
+    lines: tuple[str, ...] = ()
+    messages: tuple[Message, ...] = ()
+    # How the text gives a go, whether it holds the cleanup word, and the agent that it names.
+    go: str = ""
+    ends: bool = False
+    agent: Agent | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.lines or self.messages)
+
+    def following(self, earlier: "Orders | None") -> "Orders":
+        """Both, in order. People often correct a command by posting the whole comment again."""
+        if not earlier:
+            return self
+        lines = tuple(line for line in earlier.lines if line not in self.lines or line.lower() == "/undo")
+        again = {message.text for message in self.messages}
+        messages = tuple(message for message in earlier.messages if message.text not in again)
+        words = self.go or earlier.go, self.ends or earlier.ends, self.agent or earlier.agent
+        return Orders(self.by, self.place, self.comment, lines + self.lines, messages + self.messages, *words)
 
 
 class Pull(Value, frozen=True):
@@ -167,6 +194,8 @@ class Reading(Value, frozen=True):
     pull: int = 0
     # Why it may be behind the origin.
     offline: str = ""
+    # It is the thread's own workspace, as after `/plan`.
+    is_workspace: bool = False
 
 
 class FailedCheck(Value, frozen=True):
@@ -218,7 +247,16 @@ class Deed(Value, frozen=True):
     """Something that the host did in a workspace, and must own up to."""
 
     kind: Literal[
-        "committed", "replayed", "unchanged", "saved_branch", "saved_overwritten", "set_aside", "remade", "pushed"
+        "committed",
+        "replayed",
+        "unchanged",
+        "saved_branch",
+        "saved_overwritten",
+        "set_aside",
+        "remade",
+        "pushed",
+        "reverted",
+        "taken_out",
     ]
     # The commit that it made, or the ref that it saved to.
     result: str = ""
@@ -295,6 +333,8 @@ class Verdict(Value, frozen=True):
     parts: tuple[Part, ...] = ()
     # A shell command whose output shows the change.
     evidence: str | None = None
+    # A new description for the open pull request.
+    description: str | None = None
 
 
 class Picture(Value, frozen=True):
@@ -348,6 +388,24 @@ class PullRequest(Write, frozen=True, tag="pull_request"):
     overflow: tuple[str, ...] = ()
 
 
+class PullText(Value, frozen=True):
+    """The parts of a pull request that follow the work."""
+
+    title: str
+    # The agent's description, the host's line, and what the gates found.
+    summary: str
+    account: str = ""
+    checks: str = ""
+
+
+class Revision(Write, frozen=True, tag="revision"):
+    """Put this in place of what we last wrote in a pull request, wherever that still stands."""
+
+    urgent = True
+    number: int
+    wanted: PullText
+
+
 class Deletion(Write, frozen=True, tag="deletion"):
     place: Place
     comment: int
@@ -395,6 +453,8 @@ class NewIssue(Write, frozen=True, tag="issue"):
     part: int
     title: str
     text: str
+    # For a fork, and not a part: the position of its `ForkRequested`.
+    fork: int = 0
 
 
 class Attachment(Write, frozen=True, tag="attachment"):
@@ -430,6 +490,7 @@ class ReviewPost(Write, frozen=True, tag="review"):
 AnyWrite = (
     Comment
     | PullRequest
+    | Revision
     | Deletion
     | Resolution
     | Reaction
@@ -441,40 +502,3 @@ AnyWrite = (
     | Attachment
     | Closing
 )
-
-
-# The Ruby tool's `state.json`, under its own field names.
-
-
-class RubyEvent(Value, frozen=True):
-    type: str
-    author: str | None = None
-    title: str | None = None
-    body: str | None = None
-    path: str | None = None
-    state: str | None = None
-
-
-class RubyThread(Value, frozen=True):
-    phase: Literal["plan", "work", "archived"]
-    agent: Agent | None = None
-    session_id: Annotated[str, Meta(pattern=r"^[\w][\w-]*$")] | None = None
-    session_started: bool | None = None
-    worktree: str | None = None
-    branch: Annotated[str, Meta(pattern=r"^[^-\s]\S*$")] | None = None
-    pr_number: Number | None = None
-    pending_events: tuple[RubyEvent, ...] = ()
-    # Only whether it is set is known to matter.
-    pending_wind_down: Any = None
-
-
-class RubyCursors(Value, frozen=True):
-    issues: Moment | None = None
-    comments: Moment | None = None
-    review_comments: Moment | None = None
-    reviews: Moment | None = None
-
-
-class RubyRepo(Value, frozen=True):
-    cursors: RubyCursors = RubyCursors()
-    issues: dict[Number, RubyThread] = {}

@@ -122,6 +122,7 @@ class Program:
         self.images = 0
         self.schema: Json | None = None
         self.resume = ""
+        self.forks = False
         self.session: Json = {}
         self.call: Json = {}
         self.tool_calls = 0
@@ -180,6 +181,9 @@ class Program:
         session_id = self.resume or new_uuid()
         self.transcript = self.files.sessions / f"{self.name}-{session_id.replace('/', '_')}.json"
         stored = self.files.read(self.transcript, None)
+        if self.forks and stored:
+            session_id = new_uuid()
+            self.transcript = self.files.sessions / f"{self.name}-{session_id}.json"
         self.session = stored or {"prompts": [], "answers": 0, "cwd": str(Path.cwd()), "stage": "read-only"}
         self.cwd = self.cwd or self.session["cwd"]
         self.stage = self.stage or self.session["stage"]
@@ -339,7 +343,7 @@ class Claude(Program):
             print(json.dumps({"loggedIn": self.logged_in, "authMethod": method, "apiProvider": "firstParty"}, indent=2))
             sys.exit(not self.logged_in)
         self.cwd = str(Path.cwd())
-        self.resume = self.option("--resume", "-r")
+        self.resume, self.forks = self.option("--resume", "-r"), "--fork-session" in self.argv
         self.model = self.option("--model", default="scripted")
         self.mode = self.option("--permission-mode", default="default")
         if "--dangerously-skip-permissions" in self.argv:
@@ -514,8 +518,9 @@ class Codex(Program):
             self.resume = "".join(words[1:2])
             return
         # Anything but a UUID silently starts a new session.
-        if words[1:2] == ["resume"] and [len(part) for part in "".join(words[2:3]).split("-")] == [8, 4, 4, 4, 12]:
-            self.resume = words[2]
+        is_uuid = [len(part) for part in "".join(words[2:3]).split("-")] == [8, 4, 4, 4, 12]
+        if is_uuid and words[1] in ("resume", "fork"):
+            self.resume, self.forks = words[2], words[1] == "fork"
         if "--json" not in self.argv:
             die("Error: the scripted codex needs --json")
         if sandbox := self.option("-s", "--sandbox"):

@@ -117,6 +117,9 @@ class Writer(Reader):
         fields = {"head": head, "base": base, "title": title, "body": body}
         return self.client.write("POST", f"{self.root}/pulls", fields).read(PullRequest)
 
+    def edit_pull(self, number: int, fields: dict[str, str]) -> None:
+        self.client.write("PATCH", f"{self.root}/pulls/{number}", dict(fields))
+
     def pulls_from(self, head: str) -> list[PullRequest]:
         # GitHub ignores a head that lacks its owner.
         label = quote(f"{self.name.partition('/')[0]}:{head}", safe="")

@@ -79,6 +79,10 @@ class ReadLogin(Request[str], frozen=True):
     agent: Agent
 
 
+class ListAgents(Request[tuple[Agent, ...]], frozen=True):
+    """Those that are installed."""
+
+
 class Redact(Request[str], frozen=True):
     text: str
 
@@ -138,6 +142,10 @@ class LaunchTurn(Request[None], frozen=True):
     images: tuple[Picture, ...] = ()
     reading: Reading = Reading()
     files: tuple[AgentFile, ...] = ()
+    # It runs in a copy of `session`.
+    forks: bool = False
+    # The session may remember a model that is no longer wanted.
+    forgets_model: bool = False
 
 
 class SteerTurn(Request[None], frozen=True):
@@ -303,6 +311,14 @@ class MakeCandidate(Request[list[e.InventoryTaken | e.CandidateMade | e.NothingC
     message: str
 
 
+class Undo(Request[list[e.InventoryTaken | e.Undone | e.UndoFailed]], frozen=True):
+    """Take out what these runs changed: by a new commit if it is pushed."""
+
+    scope: Scope
+    runs: tuple[str, ...]
+    is_pushed: bool
+
+
 class Continues(Request[bool], frozen=True):
     """Whether one of the origin's branches has all that another had when it was last seen."""
 
@@ -393,7 +409,7 @@ class FindSession(Request[tuple[str, str]], frozen=True):
 
 
 class OpenSession(Request[int], frozen=True):
-    """In the host's own terminal, under the thread's lock. Returns the agent's exit status."""
+    """In the host's own terminal, under the thread's lock, until it exits or is cancelled. Returns its exit status."""
 
     scope: Scope
     agent: Agent

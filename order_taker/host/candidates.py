@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from order_taker.config import Repo
 from order_taker.core import events as e
 from order_taker.core.steps.policy import Patch
-from order_taker.core.values import Candidate
+from order_taker.core.values import Candidate, Names
 from order_taker.errors import Problem
 from order_taker.host import api, copies, inspection
-from order_taker.host.checkout.tasks import Prepare
+from order_taker.host.checkout.tasks import Prepare, Undo
 from order_taker.host.git import QUIET, SETTINGS, GitError
 from order_taker.host.redaction import Redactor
 from order_taker.host.site import Site, clone_problem
@@ -37,6 +37,14 @@ def make(site: Site, asked: api.MakeCandidate) -> list[e.Event]:
             return [e.InventoryTaken(replace(report.inventory, head="")), e.NothingCommitted(asked.sync)]
         candidate = Candidate(clone.merge_base(workspace.base, base, head), head, tip, base)
         return [e.InventoryTaken(report.inventory), e.CandidateMade(candidate, asked.sync)]
+
+
+def undo(site: Site, asked: api.Undo) -> list[e.Event]:
+    with site.clone() as clone:
+        base, tip = clone.fetch_both(site.workspace.base, site.workspace.branch)
+        report = site.do(clone, site.mend(clone, site.workspace), Undo(base, tip, asked.runs, asked.is_pushed))
+    conflicts = Names(report.conflicts, len(report.conflicts))
+    return [e.InventoryTaken(report.inventory), report.undone or e.UndoFailed(conflicts=conflicts)]
 
 
 def inspect(site: Site, asked: api.Inspect, tokens: list[str], redactor: Redactor) -> Patch:

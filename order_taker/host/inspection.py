@@ -1,5 +1,6 @@
 """Reads what a candidate would add to the origin. Its time follows the new commits, not the repository."""
 
+import re
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, groupby
@@ -117,7 +118,9 @@ def inspect(
         ]
     secrets += [Secret(f"what gitleaks calls {leak.rule}", leak.commit, leak.path) for leak in leaks]
     stat = git("diff-tree", *PLAIN, "--stat=60,40,30", candidate.onto or candidate.base, candidate.head)
-    return Patch(candidate.head, paths, size, secrets, unscanned, changed, stat, marked)
+    whole = git("diff-tree", *PLAIN, "--shortstat", candidate.base, candidate.head) if candidate.onto else stat
+    added, removed = (sum(map(int, re.findall(rf"(\d+) {word}", whole.rpartition("\n")[2]))) for word in ("ins", "del"))
+    return Patch(candidate.head, paths, size, secrets, unscanned, changed, stat, marked, lines=(added, removed))
 
 
 def _marked(git: Git, blobs: Blobs, candidate: Candidate, suspects: set[str]) -> list[str]:

@@ -1,12 +1,13 @@
 """The host that is this machine."""
 
 import os
+import shutil
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from msgspec.structs import replace
 
-from order_taker.config import Config
+from order_taker.config import AGENTS, Config
 from order_taker.core.values import Key
 from order_taker.errors import Problem
 from order_taker.host import (
@@ -93,6 +94,8 @@ class LocalHost:
                 return clone_problem(path) or waits.recent_stall(path)
             case api.ReadLogin(agent):
                 return logins.state(agent, self._env())
+            case api.ListAgents():
+                return tuple(agent for agent in AGENTS if shutil.which(agent, path=self._environ.get("PATH")))
             case api.PruneRuns(before, keep):
                 planning.prune(paths.planning, before)
                 return runs.prune(paths, before, {RunDir.of(paths, *one).path for one in keep})
@@ -148,6 +151,8 @@ class LocalHost:
                 return redactor.everything_in(site.hand_over(HandOver(holder)))
             case api.MakeCandidate():
                 return redactor.everything_in(candidates.make(site, request))
+            case api.Undo():
+                return redactor.everything_in(candidates.undo(site, request))
             case api.Continues(branch=branch, old=old):
                 return opening.continues(site, branch, old)
             case api.CleanUp():

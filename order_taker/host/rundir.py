@@ -34,6 +34,8 @@ class Request(Struct, frozen=True, kw_only=True):
     timeout: float
     stall_timeout: float = 0
     session: str = ""
+    # Then `session` is another thread's, and never this run's.
+    forks: bool = False
     totals: Usage = Usage()
     wants_verdict: bool = False
     # Whether its input stays open, for comments that come while it works.
@@ -127,7 +129,7 @@ def judge(run: RunDir, stream: Stream, cut: RunStatus | None, exit_status: int |
         error = f"{request.agent} exited with status {exit_status} and gave no result."
     share, started = stream.share(request.totals), run.request.stat().st_mtime
     return Result(
-        session_id=stream.session or request.session or None,
+        session_id=stream.session or (None if request.forks else request.session) or None,
         agent=request.agent,
         model=stream.model or None,
         stage=request.stage,

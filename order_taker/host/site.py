@@ -17,7 +17,7 @@ from order_taker.errors import Problem
 from order_taker.host import agent_files, copies, copying, waits, worktrees
 from order_taker.host.checkout import authorship, rescue, tasks
 from order_taker.host.checkout.tasks import CheckOut, HandOver, Report, Step, Task
-from order_taker.host.checkout.tree import BACKUP
+from order_taker.host.checkout.tree import BACKUP, marks_ref
 from order_taker.host.clone import Clone
 from order_taker.host.git import Git, GitError, Origin
 from order_taker.host.planning import Planning
@@ -130,7 +130,7 @@ class Site:
                 workspace = self.mend(locked, workspace)
         report = self.do(clone, workspace, step)
         if turn := report.turn:
-            return e.InventoryTaken(report.inventory, turn.run, turn.committed, turn.reverted)
+            return e.InventoryTaken(report.inventory, turn.run, turn.committed, turn.reverted, turn.changed)
         return e.InventoryTaken(report.inventory)
 
     def restore(self, clone: Clone, candidate: Candidate) -> None:
@@ -176,6 +176,7 @@ class Site:
 
     def _cleaned_up(self, clone: Clone, ref: str, branch_deleted: bool) -> e.CleanedUp:
         remove(self._record)
+        clone.git("update-ref", "-d", marks_ref(self.rescues))
         self.paths.excludes(self.key.slug).unlink(missing_ok=True)
         return e.CleanedUp(
             tuple(clone.git.lines("for-each-ref", "--format=%(refname)", ref, f"{ref}-*")), branch_deleted

@@ -1,19 +1,30 @@
 """Opens a thread's session in this machine's terminal."""
 
 import fcntl
+import os
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+import termios
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
+
+import psutil
 
 from order_taker.agents import CLIS, Visit
 from order_taker.errors import Problem
-from order_taker.host import api, runs
+from order_taker.host import api, runs, waits
 from order_taker.host.git import GitError
+from order_taker.host.processes import end_all
 from order_taker.host.rundir import RunDir
 from order_taker.host.site import Launch, Site
+
+LOOK_SECONDS = 0.1
+# Shows the cursor, and turns off the reports of the mouse and of pasting.
+PLAIN_SCREEN = "\x1b[?25h\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?2004l\r\n"
 
 
 def find_session(site: Site, asked: api.FindSession) -> tuple[str, str]:
@@ -77,8 +88,25 @@ def _keep_changes(site: Site) -> None:
 def _run(launch: Launch, lock: int) -> int:
     # Ctrl-C is the agent's to handle. It inherits the lock, in case this process is killed and it is not.
     previous = signal.signal(signal.SIGINT, lambda *_: None)
+    modes = termios.tcgetattr(0) if os.isatty(0) else None
     try:
-        status = subprocess.run(launch.argv, cwd=launch.cwd, env=launch.env, pass_fds=[lock]).returncode
+        with subprocess.Popen(launch.argv, cwd=launch.cwd, env=launch.env, pass_fds=[lock]) as agent:
+            while agent.returncode is None:
+                with suppress(subprocess.TimeoutExpired):
+                    agent.wait(LOOK_SECONDS)
+                if agent.returncode is None and waits.is_cancelled():
+                    _end(agent, modes)
     finally:
         signal.signal(signal.SIGINT, previous)
-    return status if status >= 0 else 128 - status
+    return agent.returncode if agent.returncode >= 0 else 128 - agent.returncode
+
+
+def _end(agent: subprocess.Popen[bytes], modes: list[Any] | None) -> None:
+    """A program that is killed leaves the terminal as it had set it."""
+    with suppress(psutil.Error):
+        family = {process := psutil.Process(agent.pid), *process.children(recursive=True)}
+        end_all(f"terminal-{agent.pid}", lambda: family)
+    agent.wait()
+    if modes:
+        termios.tcsetattr(0, termios.TCSANOW, modes)
+        print(PLAIN_SCREEN, end="", file=sys.stderr, flush=True)

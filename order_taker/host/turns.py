@@ -29,6 +29,8 @@ def launch(site: Site, asked: api.LaunchTurn, tokens: list[str], lock: int | Non
         prompt=prompt,
         cwd=_directory(site, asked),
         session=asked.session,
+        forks=asked.forks,
+        forgets_model=asked.forgets_model,
         env=site.env,
         read_only=asked.read_only and not site.confines,
         args=asked.args,
@@ -53,6 +55,7 @@ def launch(site: Site, asked: api.LaunchTurn, tokens: list[str], lock: int | Non
         timeout=settings.run_timeout_seconds,
         stall_timeout=settings.stall_timeout_seconds,
         session=asked.session,
+        forks=asked.forks,
         totals=asked.totals,
         wants_verdict=asked.schema is not None,
         is_steered=is_steered,
@@ -82,7 +85,7 @@ def _lay_out(
 
 
 def _directory(site: Site, asked: api.LaunchTurn) -> Path:
-    if asked.stage == "work":
+    if asked.stage == "work" or asked.reading.is_workspace:
         return Path(site.workspace.path)
     return site.review_checkout if asked.stage == "review" else site.planning_directory(asked.reading)
 

@@ -45,8 +45,12 @@ _stalls: dict[Path, float] = {}
 _queues: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
 
 
+def is_cancelled() -> bool:
+    return bool((asking := ASKING.get()) and asking.cancelled)
+
+
 def heed_cancelling() -> None:
-    if (asking := ASKING.get()) and asking.cancelled:
+    if is_cancelled():
         raise Cancelled
 
 

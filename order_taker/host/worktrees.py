@@ -89,7 +89,13 @@ def mend(
     return _make(
         clone,
         workspace,
-        Authorship(tip=start, deeds=found.deeds, persons_tip=found.persons_tip, by_person=found.by_person),
+        Authorship(
+            tip=start,
+            deeds=found.deeds,
+            persons_tip=found.persons_tip,
+            by_person=found.by_person,
+            changes=found.changes,
+        ),
         record,
         copy_files,
     )

@@ -23,6 +23,7 @@ from order_taker.core.thread import Thread
 from order_taker.core.values import Key
 from order_taker.github.errors import Refused
 from order_taker.github.reads import GONE
+from order_taker.host import api
 from order_taker.poller.edits import Edits
 from order_taker.poller.survey import COMMENTS, Survey
 from order_taker.poller.unlogged import Unlogged
@@ -40,7 +41,9 @@ class Admission:
         self._context, self._store, self._survey = context, context.store, survey
         self._repo, self._refusals, self._postponed = survey.repo, survey.routes.refusals, survey.feeds.cursor.postponed
         self._door = door_of(settings, context.config.file, context.store.machine(), context.account())
-        self._door = replace(self._door, demo=context.environ.get(DEMO_SEAL, ""))
+        self._door = replace(
+            self._door, demo=context.environ.get(DEMO_SEAL, ""), installed=context.host.ask(api.ListAgents())
+        )
         self._backstories: dict[int, Backstory] = {}
         self._unlogged = Unlogged(context, settings, survey)
         self._notes: list[Note] = []

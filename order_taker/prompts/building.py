@@ -184,6 +184,8 @@ def _introduction(thread: Thread, seed: Seed, quote: "Quoter") -> list[str]:
         parts += [text("history"), *map(quote.message, seed.history)]
     if seed.left_out:
         parts.append(text("history_cut", count=seed.left_out))
+    if thread.own_pull and (wanted := thread.pulls.wanted):
+        parts += [text("described"), quote("description", wanted.summary)]
     if seed.diff:
         parts.append(quote("the pull request's diff", seed.diff, untrusted=True))
     return parts
@@ -225,6 +227,9 @@ def _linked(link: Linked, quote: "Quoter") -> str:
 
 def _instructions(thread: Thread, run: Run, read_only: bool, reading: Reading) -> str:
     place = text("in_pull" if reading.pull else "in_base" if reading.commit else "in_clone", commit=reading.commit[:7])
+    place = text("in_workspace") if reading.is_workspace else place
+    if thread.choices.base and not (reading.commit or reading.is_workspace):
+        place += " " + text("chosen_base", base=json.dumps(thread.choices.base, ensure_ascii=False))
     place += f" {text('offline')}" * bool(reading.offline)
     access = text("read_only" if read_only else "full_access", place=place)
     if run.stage == "triage":
@@ -234,13 +239,21 @@ def _instructions(thread: Thread, run: Run, read_only: bool, reading: Reading) -
         return f"{text('plan', access=access)} {size}".rstrip()
     reply = text("reply_on_pull" if thread.pull else "reply_as_pull")
     lines = [
-        text("work", branch=thread.workspace.local_branch, base=thread.workspace.base, reply=reply),
+        text(
+            "work", branch=thread.workspace.local_branch, base=thread.workspace.base, reply=reply, title=_title(thread)
+        ),
         text("threads", ids=", ".join(map(str, thread.feedback))) if thread.feedback else "",
         text("parts") if may_split(thread) else "",
         text("evidence") if thread.wants_evidence else "",
         "\n" + _about_the_spec("spec_plan", thread) if thread.scouting.plan_owed else "",
     ]
     return "\n".join(filter(None, lines))
+
+
+def _title(thread: Thread) -> str:
+    if thread.own_pull and (wanted := thread.pulls.wanted):
+        return text("title_open", title=json.dumps(wanted.title, ensure_ascii=False))
+    return text("title_theirs" if thread.pull else "title_new")
 
 
 def _about_the_spec(name: str, thread: Thread) -> str:

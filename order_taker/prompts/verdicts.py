@@ -27,18 +27,19 @@ def for_session(thread: Thread, stage: Stage) -> Json | None:
     if stage == "work":
         # A review can arrive while a turn is under way.
         may_come = thread.pull and thread.agent and CLIS[thread.agent].is_steerable
-        return work(bool(thread.feedback or may_come), may_split(thread), thread.wants_evidence)
+        return work(bool(thread.feedback or may_come), may_split(thread), thread.wants_evidence, bool(thread.own_pull))
     return _object(status=_choice("done", "needs_input"), reply={"type": "string"}) if stage == "triage" else None
 
 
-def work(with_threads: bool, with_parts: bool = False, with_evidence: bool = False) -> Json:
+def work(with_threads: bool, with_parts: bool = False, with_evidence: bool = False, with_pull: bool = False) -> Json:
     parts = {"type": ["array", "null"], "items": _object(title={"type": "string"}, body={"type": "string"})}
     outcome = _choice("fixed", "deferred", "rejected", "needs_human")
     threads = {"type": "array", "items": _object(id={"type": "integer"}, outcome=outcome, reply={"type": "string"})}
     return _object(
         status=_choice("done", "needs_input", "failed"),
         reply={"type": "string", "description": "Markdown for the person on GitHub."},
-        title={"type": ["string", "null"], "description": "One line that names the change, if one was made."},
+        title={"type": ["string", "null"], "description": "One line, as the prompt asks."},
+        **({"description": {"type": ["string", "null"]}} if with_pull else {}),
         **({"threads": threads} if with_threads else {}),
         **({"parts": parts} if with_parts else {}),
         **({"evidence": {"type": ["string", "null"]}} if with_evidence else {}),

@@ -11,7 +11,7 @@ from order_taker.context import Context
 from order_taker.core import events as e
 from order_taker.core.outcomes import conclude_proposal
 from order_taker.core.records import Outgoing
-from order_taker.core.steps import epics
+from order_taker.core.steps import epics, pulls
 from order_taker.core.text.marker import disarm, marker_id, read_marker, seal
 from order_taker.core.thread import Thread
 from order_taker.core.values import (
@@ -28,7 +28,9 @@ from order_taker.core.values import (
     Reaction,
     Resolution,
     ReviewPost,
+    Revision,
 )
+from order_taker.core.wording import pull_text
 from order_taker.github import payloads
 from order_taker.github.errors import Refused
 from order_taker.router import cards
@@ -57,6 +59,8 @@ class Delivery:
                 return self._posted(write, posted.id, posted.html_url, posted.updated)
             case PullRequest():
                 return self._propose(write)
+            case Revision():
+                return self._revise(write)
             case Deletion():
                 self._github.delete_comment(write.place, write.comment)
             case Label():
@@ -117,7 +121,9 @@ class Delivery:
 
     def _created(self, issue: payloads.Issue) -> Delivered:
         done = e.WriteDone(self._item.id, issue.id, issue.html_url)
-        return Delivered(partial(epics.created, done=done, number=issue.number), f"issue:{issue.id}")
+        return Delivered(
+            partial(epics.created, done=done, number=issue.number, at=issue.subject().opening.at), f"issue:{issue.id}"
+        )
 
     def _reviewed(self, review: int, url: str) -> Delivered:
         return Delivered(lambda _: [e.WriteDone(self._item.id, review, url)], f"review:{review}")
@@ -132,6 +138,23 @@ class Delivery:
             if "already exists" in str(refusal) and (found := self.find()):
                 return found
             raise
+
+    def _revise(self, write: Revision) -> Delivered:
+        """GitHub has no write-if-unchanged, so it is read at the last moment."""
+        context, pull = self._context, self._github.pull(write.number)
+        written, marker = context.store.thread(self._key).pulls.written or write.wanted, read_marker(pull.body or "")
+        first, _, text = (pull.body or "").partition("\n") if marker else ("", "", pull.body or "")
+        old, new = (replace(one, title=context.redact(one.title)) for one in (written, write.wanted))
+        title, revised, kept = pull_text.revised(
+            pull.title, text, old, new, lambda part: self._sealed(part).partition("\n")[2]
+        )
+        fields = {"title": title} if title != pull.title else {}
+        if revised != text.replace("\r\n", "\n"):
+            # A seal vouches for the whole text, so one that a person broke stays broken.
+            fields["body"] = seal(revised, marker.id) if marker and marker.intact else f"{first}\n{revised}".lstrip()
+        if fields:
+            self._github.edit_pull(write.number, fields)
+        return Delivered(partial(pulls.revised, done=e.WriteDone(self._item.id), number=write.number, kept=kept))
 
     def _proposed(self, pull: payloads.PullRequest) -> Delivered:
         done = e.WriteDone(self._item.id, pull.id, pull.html_url)

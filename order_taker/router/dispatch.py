@@ -87,7 +87,8 @@ class Router:
 
     def _find_work(self) -> None:
         keys, position = self._store.changed_since(self._position)
-        keys |= {Key(key.repo, parent) for key in keys if (parent := self._store.thread(key).epics.parent)}
+        for thread in [self._store.thread(key) for key in keys]:
+            keys |= {Key(thread.key.repo, kin) for kin in (thread.epics.parent, *self._context.family(thread)) if kin}
         if MACHINE in keys:
             keys |= self._active.keys()
         watched = self._context.watched()
@@ -187,6 +188,8 @@ class Router:
                         self._workers.gather(thread, settings, action, active)
                 case a.HostAction() if not (isinstance(action, a.AwaitRun) or self._workers.has_room(key.repo)):
                     blocked = True
+                case a.FindBase():
+                    self._workers.perform(thread, settings, action, active)
                 case a.StartRun() | a.HostAction() if not self._lock(thread, active):
                     self._come_back(key, LOCK_RETRY)
                 case a.Record() | a.StartRun():

@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from order_taker.config import Repo
 from order_taker.context import Context
 from order_taker.core import actions as a
@@ -49,6 +51,12 @@ def _perform(context: Context, thread: Thread, settings: Repo, action: a.HostAct
     match action:
         case a.Scout():
             return [scout(context, thread, settings, action)]
+        case a.AwaitTerminal():
+            return [e.TerminalClosed()]
+        case a.FindBase(branch=branch):
+            return [e.BaseChecked(branch, bool(ask(api.ReadTip(replace(scope, workspace=None), branch))))]
+        case a.Undo():
+            return [*ask(api.Undo(scope, action.runs, action.is_pushed))]
         case a.Steer():
             return steer(context, thread, settings, action)
         case a.OpenWorkspace():
@@ -92,7 +100,8 @@ def _open_workspace(context: Context, thread: Thread, settings: Repo, action: a.
         return [*context.host.ask(api.OpenWorkspace(scope, base, verify, action.existing))]
     # The clone may not know the default branch, or may remember an old one.
     default = context.github(thread.key.repo).repository().default_branch
-    base, start = settings.base_branch or default, start_of_work(action, settings, default, context.account().login)
+    base = settings.base_branch or default
+    start = start_of_work(action, settings, default, context.account().login, thread.choices.base)
     if isinstance(start, e.WorkRefused):
         return [start]
     if isinstance(start, Pull):
@@ -108,7 +117,7 @@ def _check_policy(context: Context, scope: api.Scope, settings: Repo, candidate:
         checked = policy.judge(context.host.ask(api.Inspect(scope, candidate, ask_origin=True)), settings)
     # The paths that are judged come as they are.
     holds, blocks = (tuple(map(context.redact, reasons)) for reasons in (checked.holds, checked.blocks))
-    return e.PolicyChecked(checked.head, checked.changed, checked.stat, holds, blocks, checked.doubts)
+    return replace(checked, holds=holds, blocks=blocks)
 
 
 def _push(context: Context, scope: api.Scope, action: a.Push) -> e.Event:

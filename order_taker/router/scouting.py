@@ -16,7 +16,7 @@ def scout(context: Context, thread: Thread, settings: Repo, action: a.Scout) -> 
     if thread.epics.parent and github.is_deleted(thread.number):
         return e.Closed(thread.number, max(thread.life.since, int(context.now())), "deleted")
     links, authorized = github.links(repo, thread.number), machine.authorized(settings)
-    base, known = context.base_branch(repo, settings), machine.repo(repo)
+    base, known = thread.choices.base or context.base_branch(repo, settings), machine.repo(repo)
     branches = [name for name in links.branches if name not in (base, known and known.default_branch)]
     found = scouting.judge_links(thread, action, links.sub_issues, links.elsewhere, branches, authorized)
     if not (isinstance(found, e.Scouted) and found.branch):

@@ -9,9 +9,10 @@ from order_taker.context import Context
 from order_taker.core import actions as a
 from order_taker.core import events as e
 from order_taker.core.records import Run
+from order_taker.core.steps.forks import session_to_copy
 from order_taker.core.steps.work import pull_in_hand
 from order_taker.core.thread import Thread
-from order_taker.core.values import Message, Reading, Usage
+from order_taker.core.values import Key, Message, Reading, Usage
 from order_taker.host import api
 from order_taker.prompts import verdicts
 from order_taker.prompts.building import Pointed, Screenshot, Seed, prompt, steering_prompt
@@ -36,7 +37,7 @@ def purpose(thread: Thread, run: Run) -> object:
     """What was gathered for one run serves another while this is the same."""
     review = thread.reviews.current
     for_whom = review and review.opened if run.facet else (run.messages, thread.session.id, thread.session.briefed)
-    return run.stage, run.facet, for_whom, thread.work.project
+    return run.stage, run.facet, for_whom, thread.work.project, thread.choices.base
 
 
 def gather(context: Context, thread: Thread, settings: Repo, run: Run) -> Material:
@@ -56,12 +57,23 @@ def prepare_turn(
 ) -> tuple[api.LaunchTurn, list[e.Event]]:
     """With what the agent could not be given."""
     assert run.agent
-    scope, args = context.scope(thread, settings), arguments(settings, run.agent, run.stage)
+    scope, args = context.scope(thread, settings), arguments(settings, run.agent, run.stage, run.model)
     seed, briefing, shots, missed, text, reading, pointed = astuple(material)
     if run.facet:
         return api.LaunchTurn(scope, run.id, run.stage, run.agent, text, True, args, verdicts.review()), []
-    read_only = run.stage == "triage" or (run.stage == "plan" and settings.plan_access == "read_only")
+    may_write = settings.plan_access == "full" and not reading.is_workspace
+    read_only = run.stage == "triage" or (run.stage == "plan" and not may_write)
     inherited = [] if seed else _inherited(context, thread, run)
+    session, totals, forked = thread.session.id, thread.session.totals if thread.session.id else Usage(), []
+    if thread.forks.origin:
+        origin = context.store.thread(Key(thread.key.repo, thread.forks.origin.origin))
+        if copied := session_to_copy(thread, origin, settings):
+            session, totals, seed, forked = (
+                copied,
+                origin.session.totals,
+                None,
+                [e.SessionForked(origin.session.totals)],
+            )
     inventory = context.host.ask(api.TakeInventory(scope, run.id)).inventory if run.stage == "work" else None
     launch = api.LaunchTurn(
         scope=scope,
@@ -72,13 +84,15 @@ def prepare_turn(
         read_only=read_only,
         args=args,
         schema=verdicts.for_session(thread, run.stage),
-        session=thread.session.id,
-        totals=thread.session.totals if thread.session.id else Usage(),
+        session=session,
+        forks=bool(forked),
+        forgets_model=bool(session) and thread.choices.had_model,
+        totals=totals,
         images=tuple(shot.picture for shot in shots if shot.picture),
         reading=reading,
         files=pointed.saved,
     )
-    missed = [*missed, *([e.PlannedOffline(reading.offline)] if reading.offline else [])]
+    missed = [*forked, *missed, *([e.PlannedOffline(reading.offline)] if reading.offline else [])]
     return launch, [*([e.HistoryCut(seed.left_out)] if seed and seed.left_out else []), *missed]
 
 
@@ -95,7 +109,9 @@ def steer(context: Context, thread: Thread, settings: Repo, action: a.Steer) -> 
 
 
 def _reading(context: Context, thread: Thread, settings: Repo) -> Reading:
-    base = context.base_branch(thread.key.repo, settings)
+    if thread.uses_workspace:
+        return Reading(is_workspace=True)
+    base = thread.choices.base or context.base_branch(thread.key.repo, settings)
     return context.host.ask(api.ChooseReading(context.scope(thread, settings), base, pull_in_hand(thread)))
 
 

@@ -30,7 +30,7 @@ from order_taker.system.threads import Spawn
 
 MAX_BACKOFF = 30
 MAX_SURPRISES = 3
-GATHERING, STEERING = "gathering", "steering"
+GATHERING, STEERING, CHOOSING = "gathering", "steering", "choosing"
 # What was gathered for a run that then had to wait is read again after this long.
 FRESH_SECONDS = 600
 log = structlog.get_logger()
@@ -55,7 +55,7 @@ class Active:
 
     key: Key
     locked: bool = False
-    # The lanes that are taken: one for each reviewer, one for gathering, one for steering, and one for everything else.
+    # The lanes that are taken: one for each reviewer, one for each of the names above, and one for everything else.
     jobs: dict[str, Job] = field(default_factory=dict)
     retry: Retry = field(default_factory=Retry)
     surprises: int = 0
@@ -158,6 +158,8 @@ def going_on(key: Key) -> str:
 def lane_of(action: a.Action) -> str:
     if isinstance(action, a.Steer):
         return STEERING
+    if isinstance(action, a.FindBase):
+        return CHOOSING
     return action.run.id if isinstance(action, a.AwaitRun) and action.run.facet else ""
 
 

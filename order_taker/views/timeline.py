@@ -72,6 +72,8 @@ def is_routine(moment: Moment) -> bool:
         event, e.InventoryTaken | e.InventoryReported | e.WorkHandedIn | e.PushBegun | e.EditSeen | e.FollowUpSettled
     ):
         return True
+    if isinstance(event, e.OrdersHeld | e.OrdersResumed | e.CommandCorrected | e.BaseChecked | e.ForkSettled):
+        return True
     showing = e.StatusRequested | e.StatusReported | e.ProgressReported | e.WritesDropped
     return isinstance(event, e.WriteAttempted | e.DraftPosted | e.FeedbackAnswered | showing)
 
@@ -114,6 +116,41 @@ def _describe(event: e.Event, write: AnyWrite | None) -> tuple[str, str]:
             return f"{event.by} approved work, with {event.how}", ""
         case e.CommandGiven():
             return f"{event.by} commented /{event.command}", ""
+        case e.CommandRefused():
+            held = "\n\n".join(map(_text, event.held.messages)) if event.held else ""
+            return f"Refused /{event.command}" + "; the text below it waits" * bool(held), held
+        case e.PlanningResumed():
+            return f"{event.by} went back to planning", ""
+        case e.BaseRequested():
+            return f"Looking for the branch {event.branch}", ""
+        case e.BaseChosen():
+            return f"The base is {event.branch}", ""
+        case e.AgentRequested():
+            return f"Moving to {event.agent}", ""
+        case e.ModelChosen():
+            return f"The model is {event.model or 'the usual one'}", ""
+        case e.UndoRequested():
+            return f"{event.by} asked to undo the last turn", ""
+        case e.Undone():
+            return f"Took back the changes to {counted(event.files.count, 'file')}", event.saved or event.commit
+        case e.UndoFailed():
+            return "The undo changed nothing", event.cause or "\n".join(event.conflicts.first)
+        case e.ForkRequested():
+            return f"{event.orders.by} asked for a fork", "\n\n".join(map(_text, event.orders.messages))
+        case e.ForkCreated():
+            return f"The fork is #{event.number}", ""
+        case e.ForkAssigned():
+            return f"It is a fork of #{event.origin}", ""
+        case e.SessionForked():
+            return "Its session begins as a copy", ""
+        case e.SiblingMerged():
+            return f"Another try was merged, in #{event.pull}", ""
+        case e.TerminalOpened():
+            return f"{event.by} opened the session in a terminal", ""
+        case e.TerminalRecalled():
+            return f"{event.by} took it back from the terminal", ""
+        case e.TerminalClosed():
+            return "The terminal is closed", ""
         case e.PublishRequested():
             return f"{event.by} released {event.head[:7]}", ""
         case e.CandidateRequested():

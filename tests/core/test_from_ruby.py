@@ -14,7 +14,7 @@ from order_taker.core.intake import hearing, ruby
 from order_taker.core.intake.activity import Account, Subject
 from order_taker.core.intake.door import Door, door_of
 from order_taker.core.machine import Machine
-from order_taker.core.values import RubyThread
+from order_taker.core.ruby_state import RubyThread
 from tests.support.story import ALICE, CLEANUP, GO, PULL, Story, owes, planned, with_a_pull
 
 ME, MALLORY = Account("OrderBot", 9), Account("mallory", 66)

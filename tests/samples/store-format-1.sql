@@ -985,6 +985,31 @@ INSERT INTO "events" VALUES(970,24,1,1798270251.0,'message_noted','{"type":"mess
 INSERT INTO "events" VALUES(971,24,1,1798270251.0,'references_missed','{"type":"references_missed","references":[["acme/widgets#99","it was not found"]],"messages":["comment:1"]}',NULL);
 INSERT INTO "events" VALUES(972,24,1,1798270251.0,'steering_tried','{"type":"steering_tried","run":"run-1","messages":["comment:1"]}',NULL);
 INSERT INTO "events" VALUES(973,24,1,1798270251.0,'steered','{"type":"steered","run":"run-1","messages":["comment:1"]}',NULL);
+INSERT INTO "events" VALUES(974,24,1,1798270251.0,'orders_held','{"type":"orders_held","orders":{"by":"alice","place":{"number":1},"comment":7,"lines":["/model m"],"messages":[{"id":"comment:7","kind":"comment","place":{"number":1},"text":"Try it.","author":"alice"}],"go":"the go word"}}',NULL);
+INSERT INTO "events" VALUES(975,24,1,1798270251.0,'base_requested','{"type":"base_requested","branch":"release","place":{"number":1},"answers":["An answer."]}',NULL);
+INSERT INTO "events" VALUES(976,24,1,1798270251.0,'base_checked','{"type":"base_checked","branch":"release","exists":true}',NULL);
+INSERT INTO "events" VALUES(977,24,1,1798270251.0,'base_chosen','{"type":"base_chosen","branch":"release"}',NULL);
+INSERT INTO "events" VALUES(978,24,1,1798270251.0,'orders_resumed','{"type":"orders_resumed"}',NULL);
+INSERT INTO "events" VALUES(979,24,1,1798270251.0,'command_refused','{"type":"command_refused","command":"model","reason":"A reason.","held":{"by":"alice","place":{"number":1},"comment":7,"lines":["/model m"],"messages":[{"id":"comment:7","kind":"comment","place":{"number":1},"text":"Try it.","author":"alice"}],"go":"the go word"}}',NULL);
+INSERT INTO "events" VALUES(980,24,1,1798270251.0,'command_corrected','{"type":"command_corrected","command":"model"}',NULL);
+INSERT INTO "events" VALUES(981,24,1,1798270251.0,'agent_requested','{"type":"agent_requested","agent":"codex"}',NULL);
+INSERT INTO "events" VALUES(982,24,1,1798270251.0,'model_chosen','{"type":"model_chosen","model":"m"}',NULL);
+INSERT INTO "events" VALUES(983,24,1,1798270251.0,'planning_resumed','{"type":"planning_resumed","by":"alice"}',NULL);
+INSERT INTO "events" VALUES(984,24,1,1798270251.0,'undo_requested','{"type":"undo_requested","by":"alice"}',NULL);
+INSERT INTO "events" VALUES(985,24,1,1798270251.0,'undo_failed','{"type":"undo_failed","conflicts":{"first":["a"],"count":1}}',NULL);
+INSERT INTO "events" VALUES(986,24,1,1798270251.0,'undone','{"type":"undone","runs":["run-1"],"files":{"first":["a"],"count":1},"saved":"refs/order-taker/rescue/1/saved-1234567"}',NULL);
+INSERT INTO "events" VALUES(987,24,1,1798270251.0,'terminal_opened','{"type":"terminal_opened","by":"alice"}',NULL);
+INSERT INTO "events" VALUES(988,24,1,1798270251.0,'terminal_recalled','{"type":"terminal_recalled","by":"alice"}',NULL);
+INSERT INTO "events" VALUES(989,24,1,1798270251.0,'terminal_closed','{"type":"terminal_closed"}',NULL);
+INSERT INTO "events" VALUES(990,24,1,1798270251.0,'fork_created','{"type":"fork_created","fork":1,"number":5,"at":1798270251}',NULL);
+INSERT INTO "events" VALUES(991,24,1,1798270251.0,'fork_settled','{"type":"fork_settled","fork":1}',NULL);
+INSERT INTO "events" VALUES(992,24,1,1798270251.0,'fork_assigned','{"type":"fork_assigned","origin":9,"position":3,"session":"session","merged":[4]}',NULL);
+INSERT INTO "events" VALUES(993,24,1,1798270251.0,'session_forked','{"type":"session_forked","totals":{"input_tokens":1,"output_tokens":2,"cost_usd":0.5}}',NULL);
+INSERT INTO "events" VALUES(994,24,1,1798270251.0,'sibling_merged','{"type":"sibling_merged","pull":6}',NULL);
+INSERT INTO "events" VALUES(995,24,1,1798270251.0,'fork_requested','{"type":"fork_requested","orders":{"by":"alice","place":{"number":1}},"agent":"claude","model":"m","base":"release","session":"session"}',NULL);
+INSERT INTO "events" VALUES(996,24,1,1798270251.0,'fork_settled','{"type":"fork_settled","fork":89}',NULL);
+INSERT INTO "events" VALUES(997,24,1,1798270251.0,'write_queued','{"type":"write_queued","write":{"kind":"revision","number":2,"wanted":{"title":"A title","summary":"A summary.","account":"_Pushed._","checks":"Checked."}}}',NULL);
+INSERT INTO "events" VALUES(998,24,1,1798270251.0,'write_done','{"type":"write_done","write":91}',NULL);
 CREATE TABLE pulls (
             repo INTEGER NOT NULL,
             number INTEGER NOT NULL,

@@ -19,6 +19,12 @@ def inheritance(parent: Thread, entries: Iterable[e.Entry]) -> list[Message]:
     return [replace(one, kind="plan", place=Place(parent.number)) if one.kind == "reply" else one for one in said]
 
 
+def before_the_fork(origin: Thread, entries: Iterable[e.Entry], inherited: Sequence[Message]) -> list[Message]:
+    """All that was said up to a fork, answered or not. `origin` and its `entries` are as they were then."""
+    waiting = [one for one in (*origin.conversation.unheard, *origin.inbox) if one.kind != "host"]
+    return [*transcript(entries, waiting, inherited)[0], *waiting]
+
+
 def transcript(
     entries: Iterable[e.Entry], new: list[Message], inherited: Sequence[Message] = ()
 ) -> tuple[list[Message], int]:
@@ -48,7 +54,8 @@ def transcript(
     earlier = [message for message in earlier if not (reopened and message.kind == "issue")]
     history = [message for message in [*earlier, *told.values()] if message.id not in fresh]
     # The opening text says what the thread is for, so it is never the one to go.
-    opening, rest = history[:1], [*inherited, *history[1:]]
+    whole = [*history[:1], *inherited, *history[1:]] if earlier else [*inherited, *history]
+    opening, rest = whole[:1], whole[1:]
     excess = sum(message.size for message in [*opening, *rest, *new]) - MAX_PROMPT
     cut = 0
     while excess > 0 and cut < len(rest):

@@ -17,6 +17,8 @@ class PolicyChecked(Event, frozen=True, tag="policy_checked"):
     blocks: tuple[str, ...] = ()
     # Holds that are most likely mistakes, so the agent is asked before a person is.
     doubts: tuple[str, ...] = ()
+    # The lines added and removed between the candidate's base and its head.
+    lines: tuple[int, int] | None = None
 
 
 class CandidateHeld(Event, frozen=True, tag="candidate_held"):

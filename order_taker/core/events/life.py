@@ -31,6 +31,10 @@ class WorkApproved(Event, frozen=True, tag="work_approved"):
     how: str = "the go word"
 
 
+class PlanningResumed(Event, frozen=True, tag="planning_resumed"):
+    by: str
+
+
 class MovedToReady(Event, frozen=True, tag="released"):
     """Moved to Ready with no plan to approve, so a spec or triage decides what follows."""
 

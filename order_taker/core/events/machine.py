@@ -5,8 +5,8 @@ from typing import Literal
 from order_taker.config import Agent
 from order_taker.core.events.base import Event
 from order_taker.core.events.work import Taken
+from order_taker.core.ruby_state import RubyRepo
 from order_taker.core.values import (
-    RubyRepo,
     Value,
 )
 

@@ -90,7 +90,7 @@ class Throttled(Event, frozen=True, tag="throttled"):
     limit: int
 
 
-WaitReason = Literal["queue", "paused", "usage_limit", "logged_out", "thread_cost", "day_cost"]
+WaitReason = Literal["queue", "paused", "usage_limit", "logged_out", "thread_cost", "day_cost", "terminal"]
 
 
 class WaitAnnounced(Event, frozen=True, tag="wait_announced"):

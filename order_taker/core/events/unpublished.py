@@ -14,6 +14,8 @@ class InventoryTaken(Event, frozen=True, tag="inventory_taken"):
     run: str = ""
     committed: bool = False
     reverted: tuple[str, ...] = ()
+    # Whether it changed any file, committed or not.
+    changed: bool = False
 
 
 class InventoryReported(Event, frozen=True, tag="inventory_reported"):

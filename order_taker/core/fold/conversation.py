@@ -10,6 +10,7 @@ from order_taker.core.states import is_persons_word
 from order_taker.core.thread import Thread
 from order_taker.core.values import OPENING, Message, Place
 from order_taker.core.wording.objections import listed
+from order_taker.core.wording.unpublished import lines
 
 SPOKEN = ("comment", "review", "inline", "terminal")
 # How many of a thread's latest comments are watched for edits.
@@ -67,6 +68,13 @@ def _waiting(thread: Thread, event: e.Event, at: float) -> Conversation:
             return replace(
                 talk, unheard=others + [_from_host(thread, "reviewed", listed(event.objections))] * bool(posted)
             )
+        case e.UndoRequested() if thread.halted:
+            # What a `/stop` kept still waits for the next comment.
+            return replace(talk, inbox=[], unheard=talk.unheard + thread.queued)
+        case e.Undone():
+            return replace(talk, unheard=[*talk.unheard, _from_host(thread, "undone", "\n".join(lines(event.files)))])
+        case e.ForkAssigned():
+            return replace(talk, unheard=[*talk.unheard, _from_host(thread, "forked", "")])
         case e.CleanedUp() if event.rescued:
             return replace(talk, unheard=[*talk.unheard, _from_host(thread, "rescued", "\n".join(event.rescued))])
     return talk
@@ -127,12 +135,15 @@ def _reply(thread: Thread, talk: Conversation, event: e.Event) -> Conversation:
         case e.CommandGiven():
             return replace(talk, latest_place=event.place)
         case e.AgentPrompted(place=Place() as place):
-            return replace(talk, asked=[place], latest_place=place)
+            return replace(talk, asked=[place], latest_place=place, asks_for=None)
         case e.SyncRequested() if thread.pull and not thread.run:
             return replace(talk, asked=[Place(thread.pull.number)])
         case e.RunStarted() | e.Steered():
             places = [*talk.asked] if isinstance(event, e.Steered) else []
-            places += [message.place for message in thread.given(event) if message.asks]
+            asking = [message for message in thread.given(event) if message.asks]
+            places += [message.place for message in asking]
+            if asking:
+                talk = replace(talk, asks_for=next(filter(None, (one.asks_for for one in reversed(asking))), None))
             return replace(talk, asked=list(dict.fromkeys(reversed(places)))[::-1] or talk.asked)
         case e.RunEnded() if thread.run and thread.run.id == event.run:
             return replace(talk, plan_id=-1 if (thread.run.stage, event.status) == ("plan", "succeeded") else 0)

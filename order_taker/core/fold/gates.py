@@ -25,6 +25,7 @@ def _of_candidate(thread: Thread, event: e.CandidateMade) -> Gates:
         gates = replace(gates, candidate=made, state="checking", stale=False, push=push)
     else:
         gates = Gates(made, thread.draft or (gates.verdict if gates else None))
+    gates = replace(gates, is_undo=gates.is_undo or thread.undo.is_publishing)
     return replace(gates, requested=gates.requested or work.requested, carries_unfinished=work.carries_unfinished)
 
 
@@ -88,6 +89,10 @@ def _state(thread: Thread, gates: Gates, event: e.Event) -> Gates:
             return _set_aside(gates)
         case e.StopRequested() if checking:
             return replace(_set_aside(gates), released=False, requested=False)
+        case e.Undone():
+            state = gates.state if gates.state == "published" else "dropped"
+            verdict = thread.undo.last.verdict_before if thread.undo.last else None
+            return replace(gates, state=state, stale=bool(event.commit), released=False, verdict=verdict)
         case e.PlanWritten() | e.NothingCommitted() if gates.state != "published":
             return replace(gates, state="dropped")
         case e.Pushed():

@@ -6,7 +6,7 @@ from order_taker.core import events as e
 from order_taker.core.records import (
     Life,
 )
-from order_taker.core.states import ends_round, is_persons_word, moves
+from order_taker.core.states import TO_CORRECT, ends_round, holds_up_work, is_persons_word, moves
 from order_taker.core.thread import Thread
 
 
@@ -60,6 +60,10 @@ def _trouble(thread: Thread, event: e.Event) -> str | None:
             return "the work failed its checks"
         case e.ChecksGivenUp() if thread.checks:
             return "checks are red"
-        case e.RunStarted() | e.SyncRequested() | e.ReviewRequested():
+        case e.CommandRefused() if holds_up_work(thread, event):
+            return TO_CORRECT
+        case e.CommandCorrected() if thread.life.trouble == TO_CORRECT:
+            return ""
+        case e.RunStarted() | e.SyncRequested() | e.ReviewRequested() | e.UndoRequested():
             return ""
     return "" if is_persons_word(thread, event) else None

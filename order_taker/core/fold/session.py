@@ -18,8 +18,14 @@ def apply(thread: Thread, event: e.Event, at: float) -> Session:
     match event:
         case e.Imported():
             return replace(session, agent=event.agent, id=event.session)
-        case e.AgentChosen():
-            return replace(session, agent=event.agent)
+        case e.AgentChosen() if event.agent != session.agent:
+            return replace(session, agent=event.agent, id="", totals=Usage(), briefed=[], waits=[])
+        case e.SessionForked():
+            return replace(session, totals=event.totals)
+        case e.TerminalOpened():
+            return replace(session, used_at=thread.version + 1)
+        case e.TerminalClosed():
+            return replace(session, waits=[reason for reason in session.waits if reason != "terminal"])
         case e.RunStarted():
             return _start(thread, event, at)
         case e.SteeringTried() if run and run.id == event.run:
@@ -39,7 +45,7 @@ def apply(thread: Thread, event: e.Event, at: float) -> Session:
             return replace(session, run=replace(run, messages=[]))
         case e.AgentPrompted(place=Place()) | e.SyncRequested():
             return replace(session, seconds=0, cost=None)
-        case e.CandidateRequested():
+        case e.CandidateRequested() | e.Undone():
             return replace(session, asking=False)
         case e.WaitAnnounced():
             return replace(session, waits=[*session.waits, event.reason])
@@ -57,14 +63,15 @@ def _start(thread: Thread, event: e.RunStarted, at: float) -> Session:
     if any(message.asks for message in messages):
         session = replace(session, seconds=0, cost=None)
     starts = [*(start for start in session.run_starts if start > at - HOUR), at]
-    run = Run(event.run, event.stage, at, event.agent, messages)
-    return replace(session, run=run, run_starts=starts, agent=event.agent, last_stage=event.stage, offline="")
+    run = Run(event.run, event.stage, at, event.agent, messages, model=thread.choices.model)
+    session = replace(session, run=run, run_starts=starts, used_at=thread.version + 1)
+    return replace(session, agent=event.agent, last_stage=event.stage, offline="")
 
 
 def _pay(session: Session, event: e.RunEnded) -> Session:
     session = replace(session, seconds=session.seconds + event.seconds)
     if (cost := event.usage.cost_usd) is None:
-        return session
+        return replace(session, tokens=session.tokens + event.usage.input_tokens + event.usage.output_tokens)
     return replace(session, spent=round(session.spent + cost, 6), cost=(session.cost or 0) + cost)
 
 

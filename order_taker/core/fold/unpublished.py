@@ -18,7 +18,7 @@ def apply(thread: Thread, event: e.Event, at: float) -> Unpublished:
     if isinstance(event, e.CleanedUp):
         return Unpublished()
     work = _telling(thread, _handing_in(thread, event), event)
-    requests = _requests(thread.unpublished, event)
+    requests = _left(thread, event) if isinstance(event, e.Undone) else _requests(thread.unpublished, event)
     return work if requests is work.requests else replace(work, requests=requests)
 
 
@@ -33,6 +33,8 @@ def _handing_in(thread: Thread, event: e.Event) -> Unpublished:
             )
         case e.SyncRequested():
             return replace(work, is_current=False, handed_in=None)
+        case e.Undone():
+            return replace(work, handed_in=None, carries_unfinished=False)
         case e.CandidateRequested():
             return replace(work, is_current=False, handed_in=None, requested=True)
         case e.AgentPrompted(prompt="leftovers"):
@@ -106,6 +108,15 @@ def _requests(work: Unpublished, event: e.Event) -> list[Request]:
     if requests and (last := _latest(work, requests[-1], event)) is not requests[-1]:
         return [*requests[:-1], last]
     return requests
+
+
+def _left(thread: Thread, undone: e.Undone) -> list[Request]:
+    """The requests that still have something in the workspace."""
+    earlier = [turn for turn in thread.undo.turns if set(turn.runs).difference(undone.runs)]
+    if all(turn.is_pushed for turn in earlier):
+        return []
+    kept = {run for turn in earlier for run in turn.runs}
+    return [replace(one, over=True) for one in thread.unpublished.requests if kept & set(one.runs) or not one.runs]
 
 
 def _latest(work: Unpublished, request: Request, event: e.Event) -> Request:

@@ -35,6 +35,8 @@ def _workspace(thread: Thread, event: e.Event) -> Work:
             return replace(work, workspace=event.workspace, is_fresh=True, retired=None, rounds=rounds, project=project)
         case e.RunEnded() if thread.run and thread.run.id == event.run:
             return replace(work, is_fresh=False)
+        case e.UndoRequested():
+            return replace(work, is_fresh=False)
         case e.BaseChanged() if workspace:
             return replace(work, workspace=replace(workspace, base=event.base))
         case e.BaseChanged() if work.retired:

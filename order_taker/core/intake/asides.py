@@ -3,8 +3,8 @@
 import re
 
 from order_taker.config import AGENTS
-from order_taker.core.intake.commands import command_in
 from order_taker.core.intake.door import Door
+from order_taker.core.text.commands import command_in
 from order_taker.core.text.words import runs_on, says
 from order_taker.core.values import Message
 

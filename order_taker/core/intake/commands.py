@@ -1,18 +1,14 @@
 """What a person may order, from a comment or from the terminal. Each rule gives its events, or says why it cannot."""
 
-import re
-
 from msgspec import Struct
 
-from order_taker.config import Repo
+from order_taker.config import AGENTS, Agent, Repo
 from order_taker.core import events as e
 from order_taker.core.steps.conversation import say
 from order_taker.core.thread import Thread
-from order_taker.core.values import Place
+from order_taker.core.values import Orders, Place
 from order_taker.core.wording import messages, unpublished
 from order_taker.errors import Problem
-
-LEADING_WORD = re.compile(r"/([A-Za-z]+)(?:[.!,:]?(?:\s+|\Z)|[。！，：])")
 
 
 class Order(Struct, frozen=True):
@@ -21,6 +17,10 @@ class Order(Struct, frozen=True):
     # The id of the comment that gave it, if one did.
     comment: int = 0
     rest: str = ""
+    # What stands below it in its comment, and the answers to what stood above.
+    below: Orders | None = None
+    answers: tuple[str, ...] = ()
+    installed: tuple[Agent, ...] = AGENTS
 
 
 def cleanup(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
@@ -33,10 +33,11 @@ def publish(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
     """Release the candidate that is held, or else ask for one to be made of the workspace."""
     if thread.gates and thread.gates.state == "held":
         return _release(thread, order)
+    _require_no_planning(thread)
     if not thread.workspace or thread.ending or thread.stage != "work":
         raise Problem(unpublished.NOTHING_WAITING)
     retrying = len(thread.inbox) > len(thread.queued)
-    if thread.runs or thread.publishing or thread.pushing or retrying:
+    if thread.runs or thread.publishing or thread.pushing or thread.undoing or retrying:
         raise Problem(
             "The work is still under way, so this publishes nothing. Wait for its reply, or `/stop` it first."
         )
@@ -76,6 +77,10 @@ def _came_before(thread: Thread, order: Order, notice: int, notice_id: int) -> b
 
 
 def stop(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
+    if thread.terminal and not thread.terminal.recalled_by:
+        # Someone who was told that a comment waits for the terminal wants that comment answered.
+        halts = thread.can_stop and "terminal" not in thread.session.waits
+        return [e.TerminalRecalled(order.by), *([e.StopRequested(order.by)] if halts else [])]
     if not (thread.can_stop and thread.enrolled):
         raise Problem("Nothing is running or waiting to run. Your turn.")
     # A run says so itself when it has ended, a held reply when it is posted, and an epic when it has paused.
@@ -84,9 +89,15 @@ def stop(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
 
 
 def sync(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
+    _require_no_planning(thread)
     if not (thread.workspace and thread.stage == "work"):
         raise Problem("No work has started here, so there is no branch to bring up to date. Your turn.")
     return [e.SyncRequested(order.by)]
+
+
+def _require_no_planning(thread: Thread) -> None:
+    if thread.uses_workspace and thread.stage != "work" and not thread.ending:
+        raise Problem("This is back in planning, so its work stays as it is. Your turn: give your go word first.")
 
 
 def review(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
@@ -105,36 +116,3 @@ def status(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
 
 def show_help(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
     return say(order.place, messages.HELP)
-
-
-COMMANDS = {"status": status, "stop": stop, "sync": sync, "publish": publish, "review": review, "help": show_help}
-
-
-def command_in(text: str) -> str:
-    """Empty when the comment is no command. Any other leading /word is ordinary text."""
-    found = LEADING_WORD.match(text.lstrip("\n "))
-    return found[1].lower() if found and found[1].lower() in COMMANDS and not text.startswith("    ") else ""
-
-
-def beyond_command(text: str) -> str:
-    """What is said to the agent: all below a command's line, and what stands beside `/stop`."""
-    if not (name := command_in(text)):
-        return text
-    beside, below = _parts(text)
-    return f"{beside * (name == 'stop')}\n{below}".lstrip("\n").rstrip()
-
-
-def _parts(text: str) -> tuple[str, str]:
-    line, _, below = text.lstrip("\n ").partition("\n")
-    return LEADING_WORD.sub("", line, count=1).strip(), below
-
-
-def obey(thread: Thread, settings: Repo, text: str, order: Order) -> list[e.Event] | None:
-    if not (name := command_in(text)):
-        return None
-    given = e.CommandGiven(order.by, name, order.place)
-    rest, _ = _parts(text)
-    try:
-        return [given, *COMMANDS[name](thread, settings, Order(order.by, order.place, order.comment, rest))]
-    except Problem as problem:
-        return [given, *say(order.place, str(problem))]

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from order_taker.config import ConfigFile, Repo
+from order_taker.config import AGENTS, Agent, ConfigFile, Repo
 from order_taker.core.intake.activity import NOBODY, Account
 from order_taker.core.machine import Machine
 
@@ -16,6 +16,7 @@ class Door(Struct, frozen=True):
     demo: str = ""
     # The authorized handles that a comment can be meant for instead of the agent.
     people: frozenset[str] = frozenset()
+    installed: tuple[Agent, ...] = AGENTS
 
 
 def door_of(settings: Repo, file: ConfigFile, machine: Machine, me: Account) -> Door:

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from order_taker.core import events as e
 from order_taker.core.intake.activity import Note
-from order_taker.core.intake.commands import beyond_command
 from order_taker.core.intake.door import Door
 from order_taker.core.intake.hearing import Declined, is_hushed, message_of, shown_title
 from order_taker.core.intake.starting import without_prefix
+from order_taker.core.text.commands import split_commands
 from order_taker.core.thread import Thread
 from order_taker.core.values import OPENING, Message
 from order_taker.core.wording import messages
@@ -55,7 +55,7 @@ def _text(thread: Thread, note: Note, door: Door, given: list[Message]) -> Messa
     before, now = given[-1], message_of(note)
     if (now.text, now.quotes) == (before.text, before.quotes):
         return None
-    if note.kind == "comment":
+    if note.kind in ("comment", "issue"):
         now = replace(now, text=_for_the_agent(now.text, thread, note, door))
         if (now.text, now.quotes) == (before.text, before.quotes):
             return None
@@ -75,7 +75,7 @@ def _text(thread: Thread, note: Note, door: Door, given: list[Message]) -> Messa
 def _for_the_agent(text: str, thread: Thread, note: Note, door: Door) -> str:
     if door.settings.pr_prefix and (thread.is_pull or note.place.number != thread.number):
         text = without_prefix(text, door.settings) or text
-    return beyond_command(text)
+    return split_commands(text)[1]
 
 
 def _messages(entries: Iterable[e.Entry]) -> Iterator[Message]:

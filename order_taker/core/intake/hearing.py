@@ -1,6 +1,7 @@
 """The one door in: who may speak, what they visibly said, and what it meant. What is declined is recorded too."""
 
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,14 +12,15 @@ from order_taker.core.fold import after
 from order_taker.core.intake import starting
 from order_taker.core.intake.activity import NOBODY, Note, Subject
 from order_taker.core.intake.asides import is_aside
-from order_taker.core.intake.commands import Order, beyond_command, command_in, obey
 from order_taker.core.intake.door import Door
+from order_taker.core.intake.orders import carry_out
 from order_taker.core.steps.conversation import say
+from order_taker.core.text.commands import command_in, split_commands
 from order_taker.core.text.marker import read_marker
 from order_taker.core.text.visible import INVISIBLE, MAX_NESTING, SMUGGLED, TooDeep, visible
 from order_taker.core.text.words import chosen_agent, holds, said
 from order_taker.core.thread import Thread
-from order_taker.core.values import Message, Place, Reaction
+from order_taker.core.values import Message, Orders, Place, Reaction
 from order_taker.core.wording import messages
 
 # GitHub's "Close with comment" makes two records, this many seconds apart at most.
@@ -38,8 +40,12 @@ class Backstory(Struct, frozen=True):
 
 
 class Declined(Exception):
-    def __init__(self, reason: str, tell: bool = False) -> None:
-        self.reason, self.tell = reason, tell
+    def __init__(self, reason: str, tell: bool = False, answer: str = "") -> None:
+        self.reason, self.tell, self.answer = reason, tell, answer
+
+    def events(self, note: Note) -> list[e.Event]:
+        answer = messages.declined(note.url, self.reason) if self.tell else self.answer
+        return [e.MessageDeclined(note.author.login, note.url, self.reason), *say(Place(note.place.number), answer)]
 
 
 def hear(
@@ -73,8 +79,7 @@ def hear(
         eyes = Reaction(note.kind, note.place.number if note.kind in ("issue", "pull") else note.id, note.node_id)
         return [*_meaning(thread, note, message, door, backstory), e.WriteQueued(eyes)]
     except Declined as refusal:
-        told = say(Place(note.place.number), messages.declined(note.url, refusal.reason)) if refusal.tell else []
-        return [e.MessageDeclined(note.author.login, note.url, refusal.reason), *told]
+        return refusal.events(note)
 
 
 def _admit(note: Note, door: Door) -> Message:
@@ -212,60 +217,53 @@ def _meaning(thread: Thread, note: Note, message: Message, door: Door, backstory
         message = _addressed(message, door.settings)
     if message.is_blank and note.kind not in ("issue", "pull"):
         raise Declined("it has no visible text")
-    if note.kind == "comment" and command_in(message.text):
-        return _command_and_text(thread, note, message, door, backstory)
-    return _comment(thread, note, message, door, backstory)
-
-
-def _comment(thread: Thread, note: Note, message: Message, door: Door, backstory: Backstory | None) -> list[e.Event]:
-    settings = door.settings
-    if note.kind in SAID and said(note.body, message.text, settings.cleanup_word):
-        if not (thread.live or thread.ending):
-            raise Declined("the cleanup word neither enrols nor revives a thread")
-        waits = any(run.agent and not run.facet and not run.stopping for run in thread.runs) and not thread.ending
-        return [e.CleanupRequested(message.author), *say(Place(note.place.number), messages.CLEANUP_WAITS * waits)]
     if note.kind == "pull" and thread.enrolled:
         raise Declined("its thread is already going")
+    lines, rest = split_commands(message.text) if note.kind in ("comment", "issue") else ((), message.text)
+    orders, text = Orders(message.author, note.place, note.id, lines), replace(message, text=rest)
+    # Of the commands only `/review` wakes a thread, since any pull request may be reviewed.
+    reviews = "review" in map(command_in, lines) and _on_a_pull(thread, note, backstory)
+    events = _wake(thread, note, None, door, backstory) if reviews and not thread.live else []
+    declined: list[e.Event] = []
+    if note.kind in ("issue", "pull") or not text.is_blank:
+        try:
+            events += _wake_for(after(thread, *events), note, text, lines, door, backstory)
+            orders = _with_text(orders, after(thread, *events), note, text, door)
+        except Declined as refusal:
+            if not lines or note.kind == "issue":
+                raise
+            declined = refusal.events(note)
+    if note.kind == "pull" and "pull_request" in door.settings.start_on:
+        return [*events, e.ReviewRequested(message.author, thread.number, door.settings.review == "deep")]
+    return [*events, *carry_out(after(thread, *events), door.settings, orders, door.installed), *declined]
+
+
+def _wake_for(
+    thread: Thread, note: Note, text: Message, lines: tuple[str, ...], door: Door, backstory: Backstory | None
+) -> list[e.Event]:
+    if note.kind in SAID and said(note.body, text.text, door.settings.cleanup_word):
+        if not (thread.live or thread.ending):
+            raise Declined("the cleanup word neither enrols nor revives a thread")
+        return []
+    is_kept = lines[-1:] == ("/stop",) and note.kind != "issue"
+    is_for_others = thread.enrolled and bool(lines) and ("/fork" in lines or is_aside(text, door))
+    if thread.live or is_kept or is_for_others or _is_overtaken(thread, note):
+        return []
+    return _wake(thread, note, text, door, backstory)
+
+
+def _with_text(orders: Orders, thread: Thread, note: Note, text: Message, door: Door) -> Orders:
+    if orders.lines and "/fork" not in orders.lines and note.kind == "comment" and is_aside(text, door):
+        return replace(orders, messages=(replace(text, role="aside"),))
+    ends = note.kind in SAID and said(note.body, text.text, door.settings.cleanup_word)
     if _is_overtaken(thread, note):
         # As if it had been heard in time: it is answered, but the closing has taken back any go.
-        return [e.MessageAccepted(message)]
-    events = [] if thread.live else _wake(thread, note, message, door, backstory)
-    if note.kind == "pull" and "pull_request" in settings.start_on:
-        return [*events, e.ReviewRequested(message.author, thread.number, settings.review == "deep")]
-    if not (thread.session.id or thread.run) and (agent := chosen_agent(message.title, note.body, message.text)):
-        events.append(e.AgentChosen(agent))
-    events.append(e.MessageAccepted(message))
-    if how := starting.how_approved(thread, note, message.text, settings):
-        events.append(e.WorkApproved(message.author, how))
-    return events
-
-
-def _command_and_text(
-    thread: Thread, note: Note, message: Message, door: Door, backstory: Backstory | None
-) -> list[e.Event]:
-    """As if they were two comments. The text goes before a `/stop`, which then keeps it for the next run."""
-    text = replace(message, text=beyond_command(message.text))
-    if text.is_blank:
-        return _command(thread, note, message, door, backstory)
-    if thread.enrolled and is_aside(text, door):
-        return [e.MessageNoted(replace(text, role="aside")), *_command(thread, note, message, door, backstory)]
-    if command_in(message.text) == "stop":
-        kept: list[e.Event] = [e.MessageNoted(text)] if thread.enrolled else []
-        kept = _comment(thread, note, text, door, backstory) if thread.live else kept
-        return [*kept, *_command(after(thread, *kept), note, message, door, backstory)]
-    obeyed = _command(thread, note, message, door, backstory)
-    try:
-        return [*obeyed, *_comment(after(thread, *obeyed), note, text, door, backstory)]
-    except Declined as refusal:
-        return [*obeyed, e.MessageDeclined(note.author.login, note.url, refusal.reason)]
-
-
-def _command(thread: Thread, note: Note, message: Message, door: Door, backstory: Backstory | None) -> list[e.Event]:
-    """Of the commands only `/review` wakes a thread, since any pull request may be reviewed."""
-    wakes = _on_a_pull(thread, note, backstory) and not thread.live and command_in(message.text) == "review"
-    woken = _wake(thread, note, None, door, backstory) if wakes else []
-    thread = after(thread, *woken)
-    return [*woken, *(obey(thread, door.settings, message.text, Order(message.author, note.place, note.id)) or [])]
+        return replace(orders, messages=(text,), ends=ends)
+    go, agent = (
+        starting.how_approved(thread, note, text.text, door.settings),
+        chosen_agent(text.title, note.body, text.text),
+    )
+    return replace(orders, messages=(text,), go=go, ends=ends, agent=agent)
 
 
 def _is_overtaken(thread: Thread, note: Note) -> bool:
@@ -280,7 +278,8 @@ def _wake(
     """With no message it was asked for outright, and `start_on` has no say."""
     closed_at = thread.life.closed.get(note.place.number) or (backstory and backstory.subject.closed_at)
     if note.kind not in ("issue", "pull") and closed_at and abs(note.at - closed_at) <= CLOSING_SECONDS:
-        raise Declined("it came with the closing")
+        is_go = message and said(note.body, message.text, door.settings.go_word)
+        raise Declined("it came with the closing", answer=messages.CLOSED_WITH_A_GO if is_go else "")
     if thread.enrolled:
         return [e.Revived(note.at)]
     if not backstory:
@@ -299,7 +298,17 @@ def _wake(
             events.append(e.AgentChosen(agent))
     if subject.closed_at and subject.closed_at < note.at:
         events.append(e.Closed(subject.number, subject.closed_at, "merged" if subject.merged else "closed"))
-    return events
+    return [*events, *(choices_in(history, after(thread, *events), door) if note.kind != "issue" else [])]
+
+
+def choices_in(history: e.HistoryRead, thread: Thread, door: Door) -> list[e.Event]:
+    """An issue that something else starts may still name its base, agent and model. Its other commands are history."""
+    opening = next((one for one in history.messages[:1] if one.kind == "issue" and one.trusted), None)
+    if not opening:
+        return []
+    own = takewhile(lambda line: line != "/fork", split_commands(opening.text)[0])
+    lines = tuple(line for line in own if command_in(line) in ("base", "agent", "model"))
+    return carry_out(thread, door.settings, Orders(opening.author, opening.place, lines=lines), door.installed)
 
 
 def catch_up(thread: Thread, backstory: Backstory | None, door: Door) -> list[e.Event]:

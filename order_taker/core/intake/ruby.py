@@ -4,9 +4,10 @@ from datetime import datetime
 
 from order_taker.config import Repo
 from order_taker.core import events as e
+from order_taker.core.ruby_state import RubyEvent, RubyRepo, RubyThread
 from order_taker.core.text.visible import TooDeep, visible
 from order_taker.core.text.words import said
-from order_taker.core.values import Message, MessageKind, Place, Pull, RubyEvent, RubyRepo, RubyThread, Workspace
+from order_taker.core.values import Message, MessageKind, Place, Pull, Workspace
 
 KINDS: dict[str, MessageKind] = {
     "issue_opened": "issue",

@@ -8,8 +8,11 @@ from order_taker.core.intake import hearing
 from order_taker.core.intake.activity import Account, Note
 from order_taker.core.intake.door import Door
 from order_taker.core.thread import Thread
-from order_taker.core.values import Comment, Place, Reaction
+from order_taker.core.values import Message, Place, Reaction
 from order_taker.errors import Problem
+
+# The id that intake gives its message.
+OWN = "comment:0"
 
 
 def hear(thread: Thread, settings: Repo, text: str, by: str, place: Place, now: float) -> list[e.Event]:
@@ -19,27 +22,23 @@ def hear(thread: Thread, settings: Repo, text: str, by: str, place: Place, now: 
     author = Account(by, 0)
     note = Note(kind="comment", id=0, node_id="", place=place, author=author, at=at, url="", body=text)
     events = hearing.hear(thread, note, Door(settings, frozenset({author.id})), None)
-    match events:
-        case [e.MessageDeclined(reason=reason), *_]:
-            raise Problem(f"Nothing was queued: {reason}.")
-        case [e.CommandGiven(only_asks=False), e.WriteQueued(write=Comment(text=refusal)), *_] | [
-            e.MessageNoted(),
-            e.CommandGiven(),
-            e.WriteQueued(write=Comment(text=refusal)),
-            *_,
-        ]:
-            raise Problem(refusal)
-    return [_as_local(thread, event) for event in events if not _is_for_github(thread, event)]
+    if isinstance(events[0], e.MessageDeclined):
+        raise Problem(f"Nothing was queued: {events[0].reason}.")
+    if refusal := next((event for event in events if isinstance(event, e.CommandRefused)), None):
+        raise Problem(refusal.reason)
+    return [_as_local(thread, event) for event in events if not _is_reaction(event)]
 
 
-def _is_for_github(thread: Thread, event: e.Event) -> bool:
-    """There is no comment to react to, and a command that was recorded as one would end a dry run's silence."""
-    if isinstance(event, e.CommandGiven):
-        return thread.muted
+def _is_reaction(event: e.Event) -> bool:
     return isinstance(event, e.WriteQueued) and isinstance(event.write, Reaction)
 
 
 def _as_local(thread: Thread, event: e.Event) -> e.Event:
-    if not isinstance(event, e.MessageAccepted | e.MessageNoted):
-        return event
-    return replace(event, message=replace(event.message, id=f"terminal:{thread.version}", kind="terminal"))
+    def local(message: Message) -> Message:
+        return replace(message, id=f"terminal:{thread.version}", kind="terminal") if message.id == OWN else message
+
+    if isinstance(event, e.MessageAccepted | e.MessageNoted):
+        return replace(event, message=local(event.message))
+    if isinstance(event, e.OrdersHeld | e.ForkRequested):
+        return replace(event, orders=replace(event.orders, messages=tuple(map(local, event.orders.messages))))
+    return event

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from order_taker.config import Agent
 from order_taker.core import events as e
-from order_taker.core.fold import apply
+from order_taker.core.fold import after, apply
 from order_taker.core.intake import hearing
 from order_taker.core.intake.activity import Note, Subject
 from order_taker.core.intake.door import Door
@@ -72,7 +72,13 @@ def take(thread: Thread, request: Request, reading: Reading, door: Door, unheard
         asked = [Batch([e.MessageAccepted(message)], subject.opening.key)]
     # Last, because a message ends a dry run's silence.
     approval = Batch([taken, e.WorkApproved(taken.by, "take")])
-    return Taking([Batch(opening), *said, *asked, approval], left_out)
+    batches = [Batch(opening), *said, *asked, approval]
+    taken_thread = after(thread, *(event for batch in batches for event in batch.events))
+    histories = [event for event in opening if isinstance(event, e.HistoryRead)]
+    chosen = [event for history in histories for event in hearing.choices_in(history, taken_thread, door)]
+    # `--agent` wins.
+    chosen = [one for one in chosen if not (request.agent and isinstance(one, e.AgentRequested | e.ModelChosen))]
+    return Taking([*batches, Batch(chosen)], left_out)
 
 
 def _check(thread: Thread, request: Request, subject: Subject) -> None:
@@ -91,26 +97,28 @@ def _check(thread: Thread, request: Request, subject: Subject) -> None:
     if request.findings and not pull:
         raise Problem("--finding names a review thread, and an issue has none. Name the pull request.")
     if request.agent and thread.session.id and request.agent != thread.agent:
-        raise Problem(f"Its session belongs to {thread.agent}, and a thread keeps its agent. Leave out --agent.")
+        raise Problem(
+            f"Its session belongs to {thread.agent}. Leave out --agent, or say `/agent {request.agent}` first."
+        )
     begun = "commit" if pull and workspace and workspace.branch == pull.head else "follow_up"
     if pull and workspace and thread.is_pull and delivery not in (None, begun):
         raise Problem(f"Its work was begun with delivery {begun}. Run `order_taker cleanup` on it to start again.")
 
 
 def _open(thread: Thread, request: Request, reading: Reading, door: Door, unheard: set[str]) -> list[e.Event]:
-    subject, after = reading.subject, thread
+    subject, woken = reading.subject, thread
     events: list[e.Event] = []
     if not thread.live:
         events.append(e.Revived(subject.updated) if thread.enrolled else e.Enrolled(subject.updated, subject.pull))
-        after = apply(after, events[0], thread.updated)
+        woken = after(thread, events[0])
     # The review threads that are taken arrive as messages, and the others are not this work's concern.
     earlier = [
         note
         for note in reading.backstory.notes
         if note.kind in ("issue", "pull") or (note.kind != "inline" and note.key not in unheard)
     ]
-    events += hearing.catch_up(after, Backstory(reading.backstory.subject, earlier), door)
-    events += hearing.notice(after, subject)
+    events += hearing.catch_up(woken, Backstory(reading.backstory.subject, earlier), door)
+    events += hearing.notice(woken, subject)
     agent, body = request.agent, reading.backstory.subject.opening.body
     for history in (event.messages for event in events if isinstance(event, e.HistoryRead)):
         if history and history[0].kind in ("issue", "pull"):

@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from order_taker.core import events as e
 from order_taker.core.intake.activity import Account, Note, Subject
-from order_taker.core.intake.commands import command_in
 from order_taker.core.steps.conversation import remark
+from order_taker.core.text.commands import split_commands
 from order_taker.core.text.marker import Marker, read_marker
 from order_taker.core.thread import Thread
 from order_taker.core.values import Message, Pull
@@ -19,6 +19,7 @@ OUR_BRANCH = re.compile(r"order-taker/issue-(\d{1,12})(?:-\d+)?")
 LASTING = (
     *(e.Enrolled, e.HistoryRead, e.Revived, e.AgentChosen, e.MessageAccepted, e.MessageDeclined),
     *(e.WorkApproved, e.MovedToReady, e.LabelSeen, e.Closed, e.CleanupRequested),
+    *(e.PlanningResumed, e.AgentRequested, e.ModelChosen, e.BaseChosen),
 )
 
 
@@ -78,7 +79,7 @@ def unanswered(thread: Thread) -> list[Message]:
 def awaits_review(thread: Thread, notes: Sequence[Note]) -> bool:
     """Whether an answer would be a review or an inline reply, which no list of the whole repo shows."""
     places = [*(message.place for message in unanswered(thread)), *(thread.conversation.asked if thread.busy else [])]
-    asks = any(note.kind == "pull" or command_in(note.body) == "review" for note in notes)
+    asks = any(note.kind == "pull" or "/review" in " ".join(split_commands(note.body)[0]) for note in notes)
     return bool(asks or thread.reviews.asked or thread.reviews.current or any(one.review_thread for one in places))
 
 
@@ -91,6 +92,8 @@ def as_answered(thread: Thread, note: Note, events: list[e.Event], unlogged: Seq
     later = (one for one in unlogged if (one.at, one.id) > (note.at, note.id))
     if note.at >= thread.conversation.answered_at and not any(is_command or is_answer(one) for one in later):
         return None
+    # Whether the origin had the branch is found out again when work starts from it.
+    events = [e.BaseChosen(one.branch) if isinstance(one, e.BaseRequested) else one for one in events]
     lasting: list[e.Event] = [event for event in events if isinstance(event, LASTING)]
     return lasting or [e.MessageDeclined(note.author.login, note.url, "it was answered already")]
 

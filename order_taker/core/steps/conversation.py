@@ -5,9 +5,8 @@ from order_taker.core import events as e
 from order_taker.core.text.splitting import close_fence, split
 from order_taker.core.thread import Thread
 from order_taker.core.values import Comment, Place, PullRequest
-from order_taker.core.wording import messages, objections, reports, unpublished
-
-MAX_TITLE = 256
+from order_taker.core.wording import changes, messages, objections, reports, unpublished
+from order_taker.core.wording.pull_text import MAX_TITLE
 
 
 def say(place: Place, text: str) -> list[e.Event]:
@@ -30,12 +29,17 @@ def answer(
     elsewhere = dict.fromkeys(place.number for place in asked if place.number != number)
     said = close_fence(reply.strip("\n")).rstrip() or ("" if note or pushed else messages.NO_ANSWER)
     account = unpublished.line(thread, pushed) if working else messages.offline(thread.session.offline)
-    text = messages.paragraphs(said, account, note, _signature(thread, settings))
+    text = messages.paragraphs(said, account, changes.other_agent(thread), note, _signature(thread, settings))
     return [
         *(_reported(thread) if working else []),
         *say(here[0] if inline and len(here) == 1 else Place(number), text),
         *(write for other in elsewhere for write in say(Place(other), messages.answered_on(number))),
     ]
+
+
+def whose_turn(thread: Thread) -> str:
+    """Nothing, while the rest of a comment has yet to be answered."""
+    return "" if thread.commands.held and not thread.commands.held.is_empty else messages.YOUR_TURN
 
 
 def _signature(thread: Thread, settings: Repo) -> str:

@@ -107,11 +107,21 @@ def _start(thread: Thread, epic: Epic, threads: dict[int, Thread]) -> a.RecordAn
     other = threads[epic.parts[index].number]
     events: list[e.Event] = []
     if not other.approved or other.halted or other.muted:
-        events += [e.AgentChosen(thread.agent)] if thread.agent and not other.agent else []
+        events += _choices(thread, other)
         started = e.PartStarted(thread.wants_evidence, thread.wants_deep_review)
         events += [started, e.AgentPrompted("part", place=Place(other.number))]
     text = messages.paragraphs(_progress(epic), messages.part_started(index + 1, len(epic.parts), other.number))
     return a.RecordAnyTime([e.PartChanged(index, "started"), *remark(thread, text)], other, events)
+
+
+def _choices(thread: Thread, part: Thread) -> list[e.Event]:
+    """A part has its parent's, where it has none of its own."""
+    agent, model, base = None if part.agent else thread.next_agent, thread.choices.model, thread.choices.base
+    return [
+        *([e.AgentChosen(agent)] if agent else []),
+        *([e.ModelChosen(model)] if agent and model else []),
+        *([e.BaseChosen(base)] if base and not part.choices.base else []),
+    ]
 
 
 def _point(thread: Thread, epic: Epic, threads: dict[int, Thread]) -> a.RecordAnyTime | None:
@@ -137,10 +147,12 @@ def _create(thread: Thread, epic: Epic) -> a.RecordAnyTime | None:
     return a.RecordAnyTime([e.WriteQueued(NewIssue(index, part.title, text))])
 
 
-def created(thread: Thread, done: e.WriteDone, number: int) -> list[e.Event]:
+def created(thread: Thread, done: e.WriteDone, number: int, at: int) -> list[e.Event]:
     item = thread.outgoing(done.write)
     if not item or not isinstance(item.write, NewIssue):
         return []
+    if item.write.fork:
+        return [done, e.ForkCreated(item.write.fork, number, at)]
     return [done, e.PartCreated(item.write.part, number), e.WriteQueued(Attachment(thread.number, done.github_id))]
 
 

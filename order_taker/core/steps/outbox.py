@@ -2,7 +2,7 @@
 
 from order_taker.core import actions as a
 from order_taker.core.thread import Thread
-from order_taker.core.values import AnyWrite, Attachment, Comment, Label, Move, NewIssue, Resolution
+from order_taker.core.values import AnyWrite, Attachment, Comment, Label, Move, NewIssue, Resolution, Revision
 from order_taker.pacing import backoff
 
 MAX_BACKOFF = 30
@@ -30,4 +30,4 @@ def _must_follow(write: AnyWrite, earlier: AnyWrite) -> bool:
             return place == earlier.place
         case Label(number, name), Label():
             return (number, name) == (earlier.number, earlier.name)
-    return type(write) is type(earlier) and isinstance(write, Move | NewIssue | Attachment)
+    return type(write) is type(earlier) and isinstance(write, Move | NewIssue | Attachment | Revision)

@@ -44,13 +44,15 @@ class Patch(Struct, frozen=True):
     # The files to which it adds conflict markers.
     marked: list[str] = []
     pointers: list[Pointer] = []
+    # Added and removed, in `changed`.
+    lines: tuple[int, int] | None = None
 
 
 def judge(patch: Patch, settings: Settings) -> e.PolicyChecked:
     doubts = tuple(_doubts(patch))[:MAX_REASONS]
     holds, blocks = (*doubts, *_holds(patch, settings)), tuple(dict.fromkeys(_blocks(patch, settings)))
     return e.PolicyChecked(
-        patch.head, tuple(patch.changed), patch.stat, holds[:MAX_REASONS], blocks[:MAX_REASONS], doubts
+        patch.head, tuple(patch.changed), patch.stat, holds[:MAX_REASONS], blocks[:MAX_REASONS], doubts, patch.lines
     )
 
 

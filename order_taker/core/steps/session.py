@@ -18,6 +18,10 @@ AFTER_RESET, STALE_RESET, UNKNOWN_RESET = 15, 60, 900
 FIRST_LOGIN_RETRY, LAST_LOGIN_RETRY = 15, 1800
 
 
+def agent_for(thread: Thread, settings: Repo) -> Agent:
+    return thread.next_agent or settings.stages.of(thread.stage).agent or settings.default_agent
+
+
 def obstacle(thread: Thread, settings: Repo, agent: Agent, outlook: Outlook) -> a.Action | None:
     return (
         _paused(thread, outlook)
@@ -53,7 +57,14 @@ def _held(thread: Thread, agent: Agent, outlook: Outlook) -> a.Action | None:
     # Someone who writes after the alert may well have signed in again.
     if hold.reason == "logged_out" and "logged_out" in thread.session.waits and not thread.conversation.nudges:
         return None
-    return _wait(thread, hold.reason, messages.waiting_for(hold), outlook.now, hold.until, patient=True)
+    text = messages.waiting_for(hold) + _offer(thread, hold, outlook)
+    return _wait(thread, hold.reason, text, outlook.now, hold.until, patient=True)
+
+
+def _offer(thread: Thread, hold: e.AgentHeld, outlook: Outlook) -> str:
+    held = {agent for agent, other in outlook.holds.items() if other.until > outlook.now} | {hold.agent}
+    free = [agent for agent in outlook.installed if agent not in held]
+    return messages.agent_offered(free[0]) if free and hold.reason == "usage_limit" else ""
 
 
 def _capped(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action | None:
@@ -85,7 +96,7 @@ def hold_agent(thread: Thread, agent: Agent, ended: e.RunEnded, outlook: Outlook
         is_news = "usage_limit" not in thread.session.waits or (
             ended.resets_at > now and not (earlier and earlier.until > now)
         )
-        text = messages.usage_limit(hold)
+        text = messages.usage_limit(hold) + _offer(thread, hold, outlook)
     else:
         since = earlier.since if earlier and earlier.reason == "logged_out" else now
         hold = e.AgentHeld(agent, "logged_out", since, now + min(LAST_LOGIN_RETRY, FIRST_LOGIN_RETRY + now - since))

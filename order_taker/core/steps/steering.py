@@ -27,6 +27,8 @@ def why_comments_wait(thread: Thread, outlook: Outlook) -> str:
         return f"{NAMES[run.agent]} cannot be steered"
     if run.stopping or thread.halted or thread.ending:
         return "this one is the last that was asked for" if thread.ending else "this one is being stopped"
+    if thread.choices.agent or thread.choices.model != run.model:
+        return "they are for another agent or model"
     if thread.unpublished.requested or thread.unpublished.tidying:
         return "this work is about to be published"
     return "the daemon is paused" if outlook.paused else ""

@@ -23,10 +23,12 @@ def open_workspace(thread: Thread, settings: Repo) -> a.Action:
     return a.OpenWorkspace(thread.workspace or kept, pull, thread.work.rounds + 1, delivery == "follow_up", linked)
 
 
-def start_of_work(action: a.OpenWorkspace, settings: Repo, default: str, me: str) -> Pull | str | e.WorkRefused:
+def start_of_work(
+    action: a.OpenWorkspace, settings: Repo, default: str, me: str, chosen: str
+) -> Pull | str | e.WorkRefused:
     """The pull request to commit to, or else the base of a new branch."""
     if not (pull := action.pull):
-        return settings.base_branch or default
+        return chosen or settings.base_branch or default
     if action.follow_up and not pull.is_by(me):
         return pull.head
     return e.WorkRefused(messages.OWN_BASE) if pull.head in (default, settings.base_branch) else pull

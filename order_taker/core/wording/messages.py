@@ -29,20 +29,27 @@ NOT_PUSHED_YET = "_Newer comments go to the agent first._"
 CUT_SHORT = "⚠️ The run was cut short, and this thread was closed before it could go on. Reply to carry on."
 STOPPED = "Stopped. The session and the work so far are kept. Your turn: the next comment carries on."
 STOPPED_SHORT = "_Stopped. Your turn: the next comment carries on._"
+CLOSED_WITH_A_GO = "This is closed, so I have not started. Your turn: to start, reopen it and give your go word again."
 CLEANED_UP = "Cleaned up and archived. A new comment revives this thread."
 CLEANUP_WAITS = "I will clean up when this run ends, and publish nothing of it. `/stop` ends it now."
 NO_FIX = "_That run was for a red check, and made no commit._"
 UP_TO_DATE = "The branch already has everything on its base. Your turn."
 PAUSED = "The daemon is paused, and your comments are kept. Your turn: run `order_taker unpause` on the machine."
 HELP = """\
-- `/status` shows what is going on
-- `/stop` ends the run, and keeps its work
-- `/sync` merges the base into the branch
-- `/publish` pushes what is in the workspace
-- `/review`, or `/review deep`, reviews the pull request
-- `/help` shows this list
+- `/status` what is going on
+- `/stop` end the run
+- `/undo` take back the last turn
+- `/plan` go back to planning
+- `/publish` push the workspace
+- `/sync` merge the base in
+- `/review`, `/review deep`
+- `/base BRANCH` start from it
+- `/agent claude`, `/agent codex`
+- `/model NAME`, `/model default`
+- `/fork TEXT` try another way
+- `/help` this list
 
-Any other comment goes to the agent, at any time. Your go word starts work."""
+Put commands at the top, one to a line. The rest goes to the agent, and your go word starts work."""
 TRIAGED = "_This is small enough to start on. My turn._"
 TOO_LARGE = "_This needs a plan first. Your turn: reply to work one out, or give your go word to start anyway._"
 PLAN_WRITTEN = "_The plan is committed. My turn: the work follows._"
@@ -277,6 +284,10 @@ def run_refused(hold: e.AgentHeld) -> str:
 
 def usage_limit(hold: e.AgentHeld) -> str:
     return paragraphs(run_refused(hold), f"My turn: I carry on by myself {_reset(hold)}. `/stop` cancels that.")
+
+
+def agent_offered(agent: Agent) -> str:
+    return f" `/agent {agent}` has {NAMES[agent]} carry on now."
 
 
 def logged_out(agent: Agent) -> str:

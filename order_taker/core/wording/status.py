@@ -41,12 +41,14 @@ def status(thread: Thread, settings: Repo, outlook: Outlook, doing: str, place: 
     comments = f"wait for the next run, since {why_wait}" if why_wait else "reach this turn while it works"
     waiting += [f"number {place} in line"] if place else []
     waiting += ["the daemon is paused"] if outlook.paused else []
-    if (hold := outlook.holds.get(thread.agent or settings.default_agent)) and hold.until > outlook.now:
+    if (hold := outlook.holds.get(thread.next_agent or settings.default_agent)) and hold.until > outlook.now:
         waiting.append(HOLDS[hold.reason])
     cap = f" of ${settings.max_cost_per_thread:g}" if settings.max_cost_per_thread else ""
-    tokens = thread.session.totals.input_tokens + thread.session.totals.output_tokens
     rows = {
         "Phase": thread.phase + (f", on #{thread.pull.number}" if thread.open_pull and thread.pull else ""),
+        "Agent": _agent(thread) if thread.choices.had_model or thread.choices.agent else "",
+        "Base": thread.choices.base and code(thread.choices.base),
+        "Held": "text below a command that was refused" if thread.commands.refused else "",
         "Now": _running(thread.runs[0], outlook.now) if thread.runs else thread.activity or "nothing",
         "Parts": _parts(thread.epic) if thread.epic else "",
         "Step": doing and _step(doing),
@@ -54,15 +56,41 @@ def status(thread: Thread, settings: Repo, outlook: Outlook, doing: str, place: 
         "New comments": comments if thread.runs else "",
         "Gates": _gates(thread.gates) if thread.gates else "nothing to check yet",
         "Delayed": _delayed(thread),
-        "Spend": f"{tokens:,} tokens"
-        if thread.agent and not CLIS[thread.agent].reports_cost
-        else dollars(thread.session.spent) + cap,
+        "Spend": _spend(thread, cap),
     }
     mine = thread.runs or thread.owes_work or thread.delegating or _delayed(thread)
     paused = outlook.paused and thread.inbox and not thread.run
     waited_for = any(part.needs_you for part in outlook.parts.values() if part.approved) and not thread.runs
     turn = "My turn." if mine and not (thread.needs_you or paused or waited_for) else "Your turn."
-    return "\n".join(f"- **{name}:** {value}" for name, value in rows.items() if value) + f"\n\n{turn}"
+    turn = "Your turn: exit the terminal, or `/stop` takes it back." if thread.terminal and not thread.runs else turn
+    tries = "\n".join(_compared(one) for _, one in sorted(outlook.family.items()) if one.enrolled)
+    listed = "\n".join(f"- **{name}:** {value}" for name, value in rows.items() if value)
+    return paragraphs(listed, tries and f"**This and its forks**\n\n{tries}", turn)
+
+
+def _agent(thread: Thread) -> str:
+    agent, model = thread.next_agent, thread.choices.model
+    return NAMES[agent] + (f", with {code(model)}" if model else "") if agent else ""
+
+
+def _spend(thread: Thread, cap: str = "") -> str:
+    """A thread can have had both kinds of agent."""
+    session = thread.session
+    by_tokens = thread.agent and not CLIS[thread.agent].reports_cost
+    money = [dollars(session.spent) + cap] if session.spent or not by_tokens else []
+    return " and ".join(money + ([f"{session.tokens:,} tokens"] if session.tokens or by_tokens else []))
+
+
+def _compared(thread: Thread) -> str:
+    pull, gates = thread.pull, thread.gates
+    how = "merged" if thread.pulls.merged else "open" if thread.open_pull else "closed"
+    size = ""
+    if gates and gates.policy:
+        count, lines = len(gates.policy.changed), gates.policy.lines
+        size = f"{count} file{'s' * (count != 1)}" + (f", +{lines[0]:,} -{lines[1]:,}" if lines else "")
+    stands = f"#{pull.number} {how}" if pull else "no pull request"
+    facts = (_agent(thread), _results(gates) if gates else thread.phase, size, _spend(thread), stands)
+    return f"- **#{thread.number}:** {' · '.join(filter(None, facts))}"
 
 
 def _delayed(thread: Thread) -> str:
@@ -78,11 +106,15 @@ def _parts(epic: Epic) -> str:
 
 
 def _gates(gates: Gates) -> str:
+    state = {"held": "waits for `/publish`", "checking": "being checked", "dropped": "set aside"}
+    return f"{gates.candidate.head[:7]} {state.get(gates.state, gates.state)} ({_results(gates)})"
+
+
+def _results(gates: Gates) -> str:
     policy = gates.policy and ("blocked" if gates.policy.blocks else "held" if gates.policy.holds else "passed")
     steps = [f"policy {policy or 'not checked yet'}", *(["verify passed"] if gates.verified else [])]
     if gates.failed_verify:
         steps.append("verify failed")
     if gates.objections is not None:
         steps.append("review objected" if any(one.is_serious for one in gates.objections) else "review passed")
-    state = {"held": "waits for `/publish`", "checking": "being checked", "dropped": "set aside"}
-    return f"{gates.candidate.head[:7]} {state.get(gates.state, gates.state)} ({', '.join(steps)})"
+    return ", ".join(steps)

@@ -29,6 +29,8 @@ DEEDS = {
     "saved_branch": "The work on {names} is not part of this branch. It is saved in your clone as {result}.",
     "saved_overwritten": "Your work in the workspace was overwritten{in_names}. It is saved in your clone as {result}.",
     "set_aside": "Changes{in_names} were in the way of newer commits. They are saved in your clone as {result}.",
+    "reverted": "I took back the last turn's changes{in_names}, with the new commit {result}.",
+    "taken_out": "I took the last turn's unpushed changes{in_names} out. They are saved in your clone as {result}.",
     "pushed": "The agent pushed {result} by itself, past the gates.",
     "remade": "The workspace had to be made again. What it held is saved in your clone as {result}.",
 }

@@ -17,7 +17,7 @@ from order_taker.system.files import write_atomically
 
 # The holders of a workspace whose checkout is not finished, and of one that nobody has been given yet.
 MAKING, NOBODY = "making", "nobody"
-KEPT_DEEDS = 8
+KEPT_DEEDS, KEPT_CHANGES = 8, 200
 
 
 class File(Struct, array_like=True):
@@ -33,6 +33,31 @@ class Turn(Struct):
     run: str = ""
     committed: bool = False
     reverted: tuple[str, ...] = ()
+    changed: bool = False
+
+
+class Mark(Struct):
+    """A workspace at one moment."""
+
+    head: str
+    # A commit on top with the uncommitted files, and who had changed each.
+    files: str
+    by: dict[str, list[str]] = {}
+
+
+class Change(Struct):
+    before: Mark
+    after: Mark
+
+
+class Undoing(Struct):
+    """Saved before anything is touched, so that a repeat after a crash finishes the same undo."""
+
+    runs: tuple[str, ...]
+    change: Change
+    commit: str
+    saved: str
+    is_done: bool = False
 
 
 class Authorship(Struct):
@@ -55,6 +80,10 @@ class Authorship(Struct):
     persons_files: str = ""
     last: Turn = msgspec.field(default_factory=Turn)
     deeds: list[Deed] = []
+    # How the run that holds it found it, and what each run changed.
+    found: Mark | None = None
+    changes: dict[str, Change] = {}
+    undoing: Undoing | None = None
     # The tip that the backup holds.
     backed_up: str = ""
 

@@ -45,7 +45,7 @@ def prepare(tree: Tree, base: str, tip: str, sync: bool, authors: Collection[str
     if tree.is_rebasing:
         raise GitError("A rebase was left unfinished in the workspace. Ask the agent to finish or abort it.")
     if tip:
-        _leave_other_branches(tree)
+        leave_other_branches(tree)
     _commit_files(tree, authors, message)
     if not tip:
         _take_other_branch(tree)
@@ -100,12 +100,16 @@ def _stage(git: Git, paths: list[str]) -> None:
     git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=nul_separated(paths))
 
 
-def _commit(git: Git, content: str, parents: list[str], message: str) -> str:
-    """HEAD moves to it."""
+def commit_tree(git: Git, content: str, parents: list[str], message: str) -> str:
     signing = ["-S"] if git("config", "--type=bool", "--default=false", "commit.gpgSign") == "true" else []
     options = [word for parent in parents for word in ("-p", parent)]
     text = message.replace("\0", "").encode() + b"\n"
-    commit = git.identified()("commit-tree", *signing, *options, content, stdin=text)
+    return git.identified()("commit-tree", *signing, *options, content, stdin=text)
+
+
+def _commit(git: Git, content: str, parents: list[str], message: str) -> str:
+    """HEAD moves to it."""
+    commit = commit_tree(git, content, parents, message)
     git.identified()("update-ref", "-m", "commit: by order_taker", "HEAD", commit)
     return commit
 
@@ -126,7 +130,7 @@ def _take_other_branch(tree: Tree) -> None:
             tree.authorship.own_up(Deed("saved_branch", tree.keep(tip), names([name])))
 
 
-def _leave_other_branches(tree: Tree) -> None:
+def leave_other_branches(tree: Tree) -> None:
     record = tree.authorship
     for name, tip in tree.elsewhere.items():
         record.own_up(Deed("saved_branch", tree.keep(tip), names([name])))

@@ -7,11 +7,13 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from order_taker.core.events import Undone
 from order_taker.core.values import HOST, PERSON, Inventory, Workspace
-from order_taker.host.checkout import branch, rescue, submodules
+from order_taker.host.checkout import branch, rescue, submodules, undoing
 from order_taker.host.checkout.authorship import NOBODY, Turn
 from order_taker.host.checkout.moving import Conflict
 from order_taker.host.checkout.tree import Tree, names
+from order_taker.host.checkout.trees import differences
 from order_taker.host.git import Git, GitError
 from order_taker.system.files import delete
 
@@ -43,6 +45,13 @@ class Prepare(Struct, frozen=True, tag=True):
     message: str
 
 
+class Undo(Struct, frozen=True, tag=True):
+    base: str
+    tip: str
+    runs: tuple[str, ...]
+    is_pushed: bool
+
+
 class CheckOut(Struct, frozen=True, tag=True):
     """Make a checkout that is no workspace hold this commit and nothing else."""
 
@@ -55,7 +64,7 @@ class Rescue(Struct, frozen=True, tag=True):
     digests: dict[str, str]
 
 
-Step = HandOver | CatchUp | Prepare | CheckOut | Rescue
+Step = HandOver | CatchUp | Prepare | Undo | CheckOut | Rescue
 
 
 class Task(Struct, frozen=True, kw_only=True):
@@ -82,6 +91,7 @@ class Report(Struct, frozen=True, kw_only=True):
     is_new: bool = False
     caught_up: bool = False
     conflicts: tuple[str, ...] = ()
+    undone: Undone | None = None
     # Nothing was done, because git has left a lock there.
     locked: bool = False
     error: str = ""
@@ -116,16 +126,20 @@ def _hand_over(tree: Tree, step: HandOver) -> Report:
     return Report(inventory=tree.inventory(), turn=record.last if step.run == record.last.run != "" else None)
 
 
-def _move(tree: Tree, step: CatchUp | Prepare) -> Report:
+def _move(tree: Tree, step: CatchUp | Prepare | Undo) -> Report:
     workspace, is_new = tree.workspace, tree.authorship.holder == NOBODY
     for name, commit in ((workspace.base, step.base), (workspace.branch, step.tip)) if workspace.sandboxed else ():
         if commit:
             tree.git("update-ref", f"refs/remotes/origin/{name}", commit)
-    caught_up, conflicts = False, list[str]()
+    caught_up, conflicts, undone = False, list[str](), None
     tree.hand_over(HOST)
     try:
         if isinstance(step, CatchUp):
             caught_up = branch.catch_up(tree, step.tip)
+        elif isinstance(step, Undo):
+            done = undoing.undo(tree, step.runs, step.is_pushed, step.base)
+            files = names(differences(tree.git, done.change.before.files, done.change.after.files))
+            undone = Undone(step.runs, files, done.commit, done.saved)
         else:
             branch.prepare(tree, step.base, step.tip, step.sync, step.authors, step.message)
             caught_up = bool(step.tip)
@@ -135,7 +149,9 @@ def _move(tree: Tree, step: CatchUp | Prepare) -> Report:
         tree.hand_over(NOBODY if is_new else PERSON)
     tree.workspace = replace(workspace, published=step.tip) if caught_up else workspace
     _keep_commits(tree)
-    return Report(inventory=tree.inventory(), is_new=is_new, caught_up=caught_up, conflicts=names(conflicts).first)
+    return Report(
+        inventory=tree.inventory(), is_new=is_new, caught_up=caught_up, conflicts=names(conflicts).first, undone=undone
+    )
 
 
 def _keep_commits(tree: Tree) -> None:

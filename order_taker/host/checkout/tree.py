@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from order_taker.core.values import HOST, PERSON, SETUP, Deed, Inventory, Names, Uncommitted, Workspace
 from order_taker.host.checkout import authorship, submodules
-from order_taker.host.checkout.authorship import NOBODY, Authorship, File, Turn
+from order_taker.host.checkout.authorship import KEPT_CHANGES, NOBODY, Authorship, Change, File, Mark, Turn
 from order_taker.host.checkout.status import Status, read_status
 from order_taker.host.git import IDENTITY, Git
 
@@ -28,6 +28,10 @@ def names(paths: Iterable[str]) -> Names:
 
 def nul_separated(paths: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(name) + b"\0" for name in paths)
+
+
+def marks_ref(rescues: str) -> str:
+    return rescues.replace("/rescue/", "/turns/")
 
 
 class Tree:
@@ -86,6 +90,8 @@ class Tree:
             self._save_what_was_overwritten(before, tip)
         if self.status.branch != record.on:
             record.on, record.person_switched = self.status.branch, author == PERSON and bool(record.on)
+        if holder != record.holder:
+            self._note_change(author, holder)
         record.tip, record.elsewhere, record.holder = tip, list(self.elsewhere.values()), holder
         theirs = [name for name, file in record.files.items() if PERSON in file.by]
         record.persons_files = self.snapshot(theirs) if theirs and holder not in (PERSON, HOST) else ""
@@ -99,6 +105,31 @@ class Tree:
         record.taken_out = dict(list((record.taken_out | others).items())[-MAX_NAMES:])
         if moved and self._is_pushed(tip):
             record.own_up(Deed("pushed", tip))
+
+    def _note_change(self, author: str, holder: str) -> None:
+        """A run that is given a conflict only joins others' work to earlier turns', so it is none to take back."""
+        record, found, self.authorship.found = self.authorship, self.authorship.found, None
+        if found and (mark := self.mark()) and self.git("diff-tree", "--name-only", found.files, mark.files):
+            record.changes = dict([*record.changes.items(), (author, Change(found, mark))][-KEPT_CHANGES:])
+            record.last.changed = True
+            self._keep_marks(found, mark)
+        if holder not in (PERSON, HOST, SETUP, NOBODY) and not (self.is_merging or self.is_rebasing):
+            record.found = self.mark()
+
+    def mark(self) -> Mark | None:
+        head, files = self.status.head, self.authorship.files
+        by = {name: files[name].by for name in self.status.files if name in files}
+        return Mark(head, self.snapshot(self.status.files) if by else head, by) if head else None
+
+    def _keep_marks(self, *marks: Mark) -> None:
+        """No branch reaches a commit of uncommitted files, and git would prune it."""
+        if loose := [mark.files for mark in marks if mark.files != mark.head]:
+            git, ref = self.git.using(**IDENTITY), marks_ref(self.rescues)
+            parents = [word for one in (git.commit_of(ref), *loose) if one for word in ("-p", one)]
+            message = "Keep what /undo needs"
+            git(
+                "update-ref", ref, git("commit-tree", "--no-gpg-sign", "-m", message, *parents, f"{loose[-1]}^{{tree}}")
+            )
 
     def _committed_at(self, commit: str) -> int:
         return int(self.git("log", "-1", "--no-show-signature", "--format=%ct", commit)) if commit else 0

@@ -23,7 +23,7 @@ from order_taker.errors import Problem
 from order_taker.host import copies, review_checkout
 from order_taker.host.checkout import authorship
 from order_taker.host.checkout.authorship import NOBODY, Authorship
-from order_taker.host.checkout.tasks import EXPORTED, CatchUp, CheckOut, Prepare, Report, Rescue, Task
+from order_taker.host.checkout.tasks import EXPORTED, CatchUp, CheckOut, Prepare, Report, Rescue, Task, Undo
 from order_taker.host.clone import Clone
 from order_taker.host.git import IDENTITY, Git, GitError
 from order_taker.host.rundir import RunDir
@@ -218,7 +218,9 @@ class SandboxedSite(Site):
 
     def _perform(self, clone: Clone, task: Task) -> Report:
         step, box = task.step, self._box(Path(task.path))
-        mirror = self._fed(clone, step.base, step.tip) if isinstance(step, CatchUp | Prepare) else self._fed(clone)
+        mirror = (
+            self._fed(clone, step.base, step.tip) if isinstance(step, CatchUp | Prepare | Undo) else self._fed(clone)
+        )
         if isinstance(step, CheckOut):
             # A pattern that matches nothing, since nothing of this checkout is wanted.
             wanted = [f"refs/order-taker/nothing/*:{self._imported}-nothing/*"]
