@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from order_taker.config import pulls
 from order_taker.config.settings import Config, ConfigFile, GitHub, Repo, Settings
 from order_taker.config.shape import UnknownKey, conform, keys, spelled
 from order_taker.errors import Problem
@@ -66,9 +67,9 @@ def parse(content: bytes, directory: Path) -> Config:
             raise Problem(f'repos.{key} does not name a repo. Write it as "owner/name".')
         if name in repos:
             raise Problem(f"repos names {name} twice. Keep one entry.")
-        own = {setting: value for setting, value in entry.items() if setting != "path"}
+        own = {setting: value for setting, value in entry.items() if setting not in ("path", "push_repo")}
         clone = _path(entry["path"], directory, f"repos.{key}.path")
-        repos[name] = _repo(defaults, own, key, clone)
+        repos[name] = _repo(defaults, own, key, clone, _push_repo(entry.get("push_repo", ""), key))
     file = msgspec.convert(given, ConfigFile)
     _check_github(file)
     return Config(file, repos)
@@ -152,7 +153,13 @@ def _overlay(defaults: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     return defaults | own | {key: _overlay(defaults[key], own[key]) for key in both}
 
 
-def _repo(defaults: dict[str, Any], own: dict[str, Any], name: str, clone: Path) -> Repo:
+def _push_repo(text: str, repo: str) -> str:
+    if text and not repo_name(text):
+        raise Problem(f'repos.{repo}.push_repo is {text!r}, which does not name a repo. Write it as "owner/name".')
+    return "" if repo_name(text) == repo_name(repo) else repo_name(text)
+
+
+def _repo(defaults: dict[str, Any], own: dict[str, Any], name: str, clone: Path, push_repo: str) -> Repo:
     def path(key: str) -> str:
         return f"repos.{name}.{key}" if key in own else key
 
@@ -176,8 +183,12 @@ def _repo(defaults: dict[str, Any], own: dict[str, Any], name: str, clone: Path)
         str.casefold, [*starting, labels.get("approved", "")]
     ):
         raise Problem(f"labels.waiting is {waiting!r}, which also starts or approves work. Give it a label of its own.")
+    pulls.check_prefix(values.get("branch_prefix", ""), path("branch_prefix"))
+    if asked := values.get("pull_request", {}).get("reviewers"):
+        where = f"repos.{name}." * ("reviewers" in own.get("pull_request", {})) + "pull_request.reviewers"
+        values["pull_request"] = values["pull_request"] | {"reviewers": pulls.reviewers(asked, where)}
     settings = msgspec.convert(values | {"authorized_authors": handles, "review_bots": bots}, Settings)
-    return Repo(name=repo_name(name), clone=clone, **msgspec.structs.asdict(settings))
+    return Repo(name=repo_name(name), clone=clone, push_repo=push_repo, **msgspec.structs.asdict(settings))
 
 
 def _check_github(file: ConfigFile) -> None:

@@ -11,6 +11,7 @@ from order_taker.agents import Agent as Agent
 Delivery = Literal["commit", "follow_up"]
 OwnAccount = Literal["bot", "person"]
 AGENTS = tuple(CLIS)
+BRANCH_PREFIX = "order-taker/"
 
 
 def about(description: str) -> Meta:
@@ -70,6 +71,11 @@ class Labels(Section, frozen=True):
     approved: Annotated[str, about("A label that is a go, and that marks approved work.")] = ""
 
 
+class PullSettings(Section, frozen=True):
+    draft: Annotated[bool, about("Open pull requests as drafts.")] = False
+    reviewers: Annotated[list[Text], about("Who is asked to review a new one: logins, and `org/team`.")] = []
+
+
 class StageSettings(Section, frozen=True):
     agent: Annotated[Agent | None, about("The agent for this stage, unless the thread's session has one.")] = None
     model: Annotated[str, about("The model for this stage.")] = ""
@@ -110,6 +116,8 @@ class Settings(ProjectFile, frozen=True, kw_only=True):
     default_agent: Annotated[Agent, about("The agent for a thread that names none.")] = "claude"
     agent_args: Annotated[AgentArgs, about("Extra arguments for each agent.")] = field(default_factory=AgentArgs)
     base_branch: Annotated[str, about("The branch that work starts from. GitHub's default when absent.")] = ""
+    branch_prefix: Annotated[str, about("What stands before `issue-N` in a new branch's name.")] = BRANCH_PREFIX
+    pull_request: Annotated[PullSettings, about("How pull requests are opened.")] = field(default_factory=PullSettings)
     plan_access: Annotated[Literal["read_only", "full"], about("What an agent may do while planning.")] = "read_only"
     plan_in: Annotated[
         Literal["auto", "clone", "base"], about("Whether planning reads your clone, or a checkout from the origin.")
@@ -149,6 +157,7 @@ class Settings(ProjectFile, frozen=True, kw_only=True):
 
 class RepoEntry(Settings, frozen=True, kw_only=True):
     path: Annotated[Text, about("Your clone of the repo.")]
+    push_repo: Annotated[str, about("The fork that branches are pushed to, as `owner/name`.")] = ""
 
 
 class GitHub(Section, frozen=True):
@@ -222,6 +231,7 @@ class Repo(Settings, frozen=True, kw_only=True):
 
     name: str
     clone: Path
+    push_repo: str = ""
 
     @property
     def agents(self) -> set[Agent]:

@@ -6,6 +6,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,7 +48,14 @@ def with_tilde(path: Path) -> str:
     return f"~/{path.relative_to(home)}" if path.is_relative_to(home) else str(path)
 
 
-def add_repo(path: Path, name: str, clone: Path) -> bool:
+def is_watched(path: Path, name: str) -> bool:
+    """A file with no repo yet does not parse."""
+    with suppress(Problem):
+        return name in parse(read(path), path.parent).repos
+    return False
+
+
+def add_repo(path: Path, name: str, clone: Path, push_repo: str = "") -> bool:
     """False when that clone is watched already."""
     content = read(path)
     with naming(path):
@@ -59,7 +67,7 @@ def add_repo(path: Path, name: str, clone: Path) -> bool:
             if watched.resolve() == clone:
                 return False
             raise Problem(f"{name} is watched already, in {watched}. To use {clone}, change its path there.")
-        [entry] = as_members({name: {"path": with_tilde(clone)}})
+        [entry] = as_members({name: {"path": with_tilde(clone), **({"push_repo": push_repo} if push_repo else {})}})
         edited = _edit(content, path, lambda text: _append(text, _repos(text), entry))
     _replace(path.resolve(), edited)
     return True

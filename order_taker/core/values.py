@@ -125,6 +125,8 @@ class Pull(Value, frozen=True):
     base: str
     author: str = ""
     fork: bool = False
+    # That fork, in lower case. Empty once it is deleted.
+    head_repo: str = ""
 
     def is_by(self, login: str) -> bool:
         return self.author.lower() == login.lower()
@@ -141,6 +143,10 @@ class Workspace(Value, frozen=True):
     round: int = 0
     # A private clone, in which no git of the host's may run.
     sandboxed: bool = False
+    # The fork that `branch` is in, in lower case. Empty for the watched repo, which always has `base`.
+    push_repo: str = ""
+    # The remote under which git has `base` here.
+    base_remote: str = "origin"
 
 
 class Instruction(Value, frozen=True):
@@ -346,6 +352,16 @@ class PullRequest(Write, frozen=True, tag="pull_request"):
     footer: str
     # What did not fit in the body, to follow as comments.
     overflow: tuple[str, ...] = ()
+    # The fork that `head` is in, if it is in one.
+    head_repo: str = ""
+    draft: bool = False
+    reviewers: tuple[str, ...] = ()
+
+
+class ReviewRequest(Write, frozen=True, tag="review_request"):
+    number: int
+    # Logins, and teams as `org/team`.
+    reviewers: tuple[str, ...]
 
 
 class Deletion(Write, frozen=True, tag="deletion"):
@@ -430,6 +446,7 @@ class ReviewPost(Write, frozen=True, tag="review"):
 AnyWrite = (
     Comment
     | PullRequest
+    | ReviewRequest
     | Deletion
     | Resolution
     | Reaction

@@ -11,6 +11,7 @@ from order_taker.github.client import Client
 from order_taker.github.credentials import api_url
 from order_taker.github.enterprise import is_old
 from order_taker.github.errors import Refused
+from order_taker.github.forks import find_fork
 from order_taker.github.limits import Limits
 from order_taker.github.payloads import Repository
 from order_taker.github.reads import account
@@ -102,11 +103,37 @@ def access(exam: Exam, name: str) -> Results:
     if standing.archived:
         raise Problem("It is archived, and so read-only. Unarchive it on GitHub, or remove it from the config.")
     # An App's own permissions do not show here. The origin's check tries a push.
-    if not app and not standing.permissions.get("push"):
-        raise Problem(f"{exam.login} has no write access, so it cannot push. In the repo's settings, {grant}.")
-    yield "ok", "The App can reach it." if app else f"{exam.login} has write access."
+    may_write = bool(app or standing.permissions.get("push"))
+    if exam.config.repos[name].push_repo:
+        yield from _fork(exam, name, may_write)
+    elif may_write:
+        yield "ok", "The App can reach it." if app else f"{exam.login} has write access."
+    else:
+        raise Problem(
+            f"{exam.login} has no write access, so it cannot push. In the repo's settings, {grant}. "
+            "Or set push_repo to a fork that it can push to."
+        )
     if not standing.has_issues:
         yield "warning", "Issues are turned off. Turn them on in the repo's settings."
+
+
+def _fork(exam: Exam, name: str, may_write: bool) -> Results:
+    settings = exam.config.repos[name]
+    try:
+        fork = find_fork(exam.client, settings.push_repo, exam.repositories[name])
+    except Problem as problem:
+        raise Problem(" ".join(str(problem).split())) from None
+    if not (exam.config.file.github.app_id or (fork.permissions or {}).get("push")):
+        raise Problem(f"{exam.login} cannot push to {fork.full_name}. Give it write access, or mend push_repo.")
+    exam.forks[name] = fork.full_name.lower()
+    yield "ok", f"Branches go to the fork {fork.full_name}, and pull requests are opened here."
+    needs = {
+        "labels": settings.labels.waiting or settings.labels.approved,
+        "reviewers": settings.pull_request.reviewers,
+    }
+    if not may_write and (wanted := [what for what, is_set in needs.items() if is_set]):
+        cause = f"{exam.login} has no write access to {name}, so GitHub may refuse its {' and '.join(wanted)}."
+        yield "warning", f"{cause} Ask for access, or take them out of the config."
 
 
 def _authors(exam: Exam) -> list[str]:

@@ -8,6 +8,7 @@ from order_taker.config import repo_name
 from order_taker.doctor.exam import Exam, Results, need
 from order_taker.errors import Problem
 from order_taker.github.credentials import server_url
+from order_taker.host import remotes
 from order_taker.host.git import Git, GitError, Origin
 from order_taker.views.text import one_line
 
@@ -44,13 +45,22 @@ def origin(exam: Exam, name: str) -> Results:
     url, known = git("remote", "get-url", "origin"), exam.repositories.get(name)
     # A repo that was renamed answers to both names. A path, or a mirror's URL, may name no repo at all.
     named = repo_name(url) if ":" in url else ""
-    if named and named not in (name, known.full_name.lower() if known else name):
+    names, fork = (name, known.full_name.lower() if known else name), exam.config.repos[name].push_repo
+    if named and named not in (*names, fork, exam.forks.get(name)):
+        if remotes.named(git).get("upstream") in names:
+            raise Problem(
+                f"The origin of {git.cwd} is {named}, and its upstream is {name}. "
+                f'To push to that fork, set "push_repo": "{named}" in the entry for {name} in {exam.paths.config}.'
+            )
         raise Problem(
             f"The origin of {git.cwd} is {named}, not {name}. "
             f"Correct the path in the config, or run `{in_clone} remote set-url origin URL`."
         )
     repository = need(known, "access to the repo")
     github = _github(exam, name)
+    target = remotes.fork(git, github, exam.forks.get(name, fork)) if fork else github
+    pusher, destination = target.reach(git.using(*IMPATIENT))
+    hosted = target.hosts(target.address(git))
     git, remote = reach_origin(exam, name)
     base = exam.config.repos[name].base_branch or repository.default_branch
     try:
@@ -58,13 +68,13 @@ def origin(exam: Exam, name: str) -> Results:
             raise Problem(f"The origin has no branch {base} to start work from. Push it, or set base_branch.")
         exam.bases[name] = base, listed.split()[0]
         # Only this shows whether a fine-grained token or an App may push. A dry run sends nothing.
-        if github.hosts(url) and git.commit_of("HEAD"):
+        if hosted and git.commit_of("HEAD"):
             options = ("--dry-run", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
-            git("push", *options, remote, "HEAD:refs/heads/order-taker-doctor")
+            pusher("push", *options, destination, "HEAD:refs/heads/order-taker-doctor")
     except GitError as error:
-        fix = "Give the token write access to Contents" if github.hosts(url) else f"Make `{in_clone} fetch` work"
+        fix = "Give the token write access to Contents" if hosted else f"Make `{in_clone} fetch` work"
         raise Problem(f"The origin cannot be used ({one_line(str(error), 400)}). {fix}.") from None
-    yield "ok", f"The origin answers, and has {base}."
+    yield "ok", f"{name if fork else 'The origin'} answers, and has {base}."
 
 
 def identity(exam: Exam, name: str) -> Results:
@@ -84,7 +94,8 @@ def reach_origin(exam: Exam, name: str) -> tuple[Git, str]:
 
 
 def _github(exam: Exam, name: str) -> Origin:
-    return Origin(server_url(exam.client.api_url), exam.repositories[name].full_name, exam.client.credentials.token)
+    repo = Origin(server_url(exam.client.api_url), exam.repositories[name].full_name, exam.client.credentials.token)
+    return remotes.watched(_git(exam, name), repo, name, bool(exam.config.repos[name].push_repo))
 
 
 def _git(exam: Exam, name: str) -> Git:

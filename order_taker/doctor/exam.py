@@ -54,6 +54,8 @@ class Exam:
     # The secrets in env_file. Agents are given these, so they are apart from the tokens above.
     private: set[str] = field(default_factory=set)
     repositories: dict[str, Repository] = field(default_factory=dict)
+    # The fork of each that has a `push_repo`, as GitHub names it now.
+    forks: dict[str, str] = field(default_factory=dict)
     # Each repo's base branch, and its tip on the origin.
     bases: dict[str, tuple[str, str]] = field(default_factory=dict)
     passed: set[tuple[str, str]] = field(default_factory=set)

@@ -19,11 +19,23 @@ def _number(url: str) -> int:
     return int(url.rpartition("/")[2])
 
 
+class Source(Struct):
+    id: int
+
+
 class Repository(Struct):
     id: int
     full_name: str
     default_branch: str = ""
     created_at: datetime | None = None
+    private: bool = False
+    permissions: dict[str, bool] | None = None
+    # Of a fork that is read by itself: the repo that all its family was forked from.
+    source: Source | None = None
+
+    @property
+    def family(self) -> int:
+        return self.source.id if self.source else self.id
 
     @property
     def created(self) -> int:
@@ -240,7 +252,8 @@ class PullRequest(Opening, kw_only=True):
 
     def pull(self) -> Pull:
         fork = not (self.head.repo and self.base.repo and self.head.repo.id == self.base.repo.id)
-        return Pull(self.number, self.html_url, self.head.ref, self.base.ref, self.author.login, fork)
+        head_repo = self.head.repo.full_name.lower() if fork and self.head.repo else ""
+        return Pull(self.number, self.html_url, self.head.ref, self.base.ref, self.author.login, fork, head_repo)
 
     def subject(self) -> Subject:
         return self._subject(True, self.merged_at is not None, self.pull())

@@ -113,11 +113,22 @@ class Writer(Reader):
             "PATCH", f"{self.root}/issues/{closing.number}", {"state": "closed", "state_reason": closing.reason}
         )
 
-    def open_pull(self, head: str, base: str, title: str, body: str) -> PullRequest:
-        fields = {"head": head, "base": base, "title": title, "body": body}
+    def open_pull(
+        self, head: str, base: str, title: str, body: str, fork: str, options: dict[str, bool]
+    ) -> PullRequest:
+        fields = {"head": head, "base": base, "title": title, "body": body, **options}
+        # An organization can own both, and then its name does not say which is meant.
+        fields |= {"head": f"{fork.partition('/')[0]}:{head}", "head_repo": fork} if fork else {}
         return self.client.write("POST", f"{self.root}/pulls", fields).read(PullRequest)
 
-    def pulls_from(self, head: str) -> list[PullRequest]:
+    def request_reviews(self, number: int, names: list[str]) -> None:
+        people = [name for name in names if "/" not in name]
+        teams = [name.partition("/")[2] for name in names if "/" in name]
+        fields = {"reviewers": people, "team_reviewers": teams}
+        self.client.write("POST", f"{self.root}/pulls/{number}/requested_reviewers", fields)
+
+    def pulls_from(self, head: str, fork: str = "") -> list[PullRequest]:
         # GitHub ignores a head that lacks its owner.
-        label = quote(f"{self.name.partition('/')[0]}:{head}", safe="")
-        return [pull for pull in self.every(f"/pulls?state=all&head={label}", PullRequest) if pull.head.ref == head]
+        label = quote(f"{(fork or self.name).partition('/')[0]}:{head}", safe="")
+        pulls = self.every(f"/pulls?state=all&head={label}", PullRequest)
+        return [pull for pull in pulls if pull.head.ref == head and pull.pull().fork == bool(fork)]

@@ -264,6 +264,14 @@ class ReadInstructions(Request[dict[str, str]], frozen=True):
     base: str = ""
 
 
+class ReadTemplates(Request[dict[str, str]], frozen=True):
+    """The pull request templates on a branch, by their paths: of the watched repo, or else of `repo`."""
+
+    scope: Scope
+    branch: str
+    repo: str = ""
+
+
 class ListAdded(Request[list[str]], frozen=True):
     """The files that one of the origin's branches adds to the base."""
 
@@ -287,6 +295,15 @@ class OpenWorkspace(Request[list[e.WorkspaceOpened | e.InventoryTaken]], frozen=
     base: str = ""
     round: int = 0
     linked_branch: str = ""
+    # The fork that its branch is to be in. An existing one moves there, unless the name is taken.
+    push_repo: str = ""
+
+
+class TryPush(Request[None], frozen=True):
+    """Fails if the fork, or with none the watched repo, denies us pushes. It sends nothing."""
+
+    scope: Scope
+    push_repo: str
 
 
 class TakeInventory(Request[e.InventoryTaken], frozen=True):
@@ -375,7 +392,7 @@ class HasPushed(Request[bool], frozen=True):
 
 
 class ReadTip(Request[str], frozen=True):
-    """Of one of the origin's branches. It takes no lock, and changes nothing."""
+    """Of the workspace's own branch, or else of the watched repo's. It takes no lock, and changes nothing."""
 
     scope: Scope
     branch: str

@@ -58,7 +58,7 @@ def inspect(site: Site, asked: api.Inspect, tokens: list[str], redactor: Redacto
 def push(site: Site, candidate: Candidate) -> bool:
     with site.clone() as clone:
         site.restore(clone, candidate)
-        return clone.push(candidate, site.workspace.branch)
+        return clone.own.push(candidate, site.workspace.branch)
 
 
 def diff(settings: Repo, env: Mapping[str, str], asked: api.ReadDiff, redact: Callable[[str], str]) -> api.Diff:

@@ -1,11 +1,15 @@
-"""The user's clone and its origin. Nothing here changes the clone's own branch or files."""
+"""The user's clone and its origin. Nothing here changes the clone's own branch or files.
+
+"The origin" is the watched repo, whatever the clone calls it. `own` and `of` give the same clone facing a fork.
+"""
 
 import shutil
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
 from order_taker.core.values import Candidate, Pull
-from order_taker.host import waits
+from order_taker.host import remotes, waits
 from order_taker.host.git import Git, GitError, Origin
 from order_taker.system.files import remove
 
@@ -26,8 +30,27 @@ class PushInDoubt(GitError):
 
 
 class Clone:
-    def __init__(self, git: Git, origin: Origin) -> None:
-        self.git, self.origin = git, origin
+    def __init__(self, git: Git, origin: Origin | Callable[[], Origin], push_repo: str = "") -> None:
+        self.git, self._origin, self._push_repo = git, origin, push_repo
+
+    @cached_property
+    def origin(self) -> Origin:
+        """Finding its remote costs a git command, which most uses of a clone never need."""
+        return self._origin() if callable(self._origin) else self._origin
+
+    def of(self, fork: str) -> "Clone":
+        return Clone(self.git, remotes.fork(self.git, self.origin, fork)) if fork else self
+
+    @property
+    def own(self) -> "Clone":
+        """Facing the repo that has the thread's own branch."""
+        return self.of(self._push_repo)
+
+    def pushing_to(self, fork: str) -> "Clone":
+        return Clone(self.git, self.origin, fork)
+
+    def tracking(self, branch: str) -> str:
+        return f"refs/remotes/{self.origin.tracked_as}/{branch}"
 
     @cached_property
     def git_dir(self) -> Path:
@@ -40,7 +63,7 @@ class Clone:
 
     def fetch(self, branch: str) -> str:
         """The branch's tip on the origin, or empty if it has no such branch."""
-        return self._fetch(f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")
+        return self._fetch(f"refs/heads/{branch}", self.tracking(branch))
 
     def fetch_base(self, base: str) -> str:
         if not (tip := self.fetch(base)):
@@ -48,14 +71,21 @@ class Clone:
         return tip
 
     def fetch_both(self, base: str, branch: str) -> tuple[str, str]:
-        """In one trip. The branch is asked for by a pattern, since it may not exist."""
+        """The base and the thread's own branch, in one trip unless that is in a fork."""
+        if self._push_repo:
+            return self.fetch_base(base), self.own._fetch_with(branch)[0]
+        tip, base_tip = self._fetch_with(branch, base)
+        return base_tip, tip
+
+    def _fetch_with(self, branch: str, *bases: str) -> list[str]:
+        """The branch is asked for by a pattern, since it may not exist."""
         git, remote = self.origin.reach(self.git)
-        specs = [f"+refs/heads/{name}:refs/remotes/origin/{name}" for name in (base, f"{branch}*")]
+        specs = [f"+refs/heads/{name}:{self.tracking(name)}" for name in (*bases, f"{branch}*")]
         try:
             git("fetch", *FETCH, "--prune", remote, *specs)
         except GitError as error:
-            raise NoBase(base) if NO_REF in str(error) else error from None
-        return git.commit_of(f"refs/remotes/origin/{base}"), git.commit_of(f"refs/remotes/origin/{branch}")
+            raise NoBase(bases[0]) if bases and NO_REF in str(error) else error from None
+        return [git.commit_of(self.tracking(name)) for name in (branch, *bases)]
 
     def fetch_commit(self, commit: str) -> None:
         """GitHub keeps a pull request's commits after its branch is gone."""
@@ -126,7 +156,7 @@ class Clone:
             if tip == candidate.onto != candidate.head:
                 raise
             return bool(tip) and self.git.contains(tip, candidate.head)
-        self.git("update-ref", f"refs/remotes/origin/{branch}", candidate.head)
+        self.git("update-ref", self.tracking(branch), candidate.head)
         return True
 
     def has_pushed(self, head: str, branch: str) -> bool:

@@ -194,6 +194,23 @@ class Origin:
     server: str
     name: str
     token: Callable[[], str]
+    # The clone's remote for it. Empty if it has none.
+    remote: str = "origin"
+    # The repo of the clone's `origin`, when that is another.
+    cloned_from: str = ""
+
+    @property
+    def tracked_as(self) -> str:
+        """What its branches stand under in `refs/remotes`."""
+        return self.remote or f"order-taker-{self.name.lower().replace('/', '-')}"
+
+    def address(self, git: Git) -> str:
+        if not self.remote:
+            return f"{self.server}/{self.name}.git"
+        try:
+            return git("remote", "get-url", "--", self.remote)
+        except GitError:
+            raise GitError("The clone has no remote named origin. Add one with `git remote add origin URL`.") from None
 
     def hosts(self, url: str) -> bool:
         server = urlsplit(self.server)
@@ -203,13 +220,11 @@ class Origin:
         return bool(ssh and ssh[1].lower().removeprefix("ssh.") == server.hostname)
 
     def reach(self, git: Git) -> tuple[Git, str]:
-        """How to talk to the clone's origin: over HTTPS with our token if it is GitHub, else as it is configured."""
-        try:
-            configured = git("remote", "get-url", "origin")
-        except GitError:
-            raise GitError("The clone has no remote named origin. Add one with `git remote add origin URL`.") from None
-        if not self.hosts(configured):
-            return git.outward(), "origin"
+        """How to talk to it: over HTTPS with our token if its remote is GitHub, else as that is configured."""
+        if self.cloned_from:
+            git = Origin(self.server, self.cloned_from, self.token).reach(git)[0]
+        if not self.hosts(configured := self.address(git)):
+            return git.outward(), self.remote
         git, url = self.over_https(git, self.name)
         # A partial clone fetches what it lacks by itself, from the remote's own address.
         return git.using(f"url.{url}.insteadOf={configured}"), url

@@ -23,6 +23,7 @@ from order_taker.host import (
     reading,
     reviews,
     runs,
+    templates,
     turns,
     waits,
 )
@@ -138,12 +139,16 @@ class LocalHost:
                 return opening.background(site, request, redactor)
             case api.ReadInstructions():
                 return project.briefing(site, request)
+            case api.ReadTemplates():
+                return templates.read(site, request)
             case api.ListAdded(branch=branch, base=base):
                 with site.clone() as locked:
                     return locked.added_by(branch, base)
             case api.OpenWorkspace():
                 opened, taken = opening.open_workspace(site, request)
                 return [opened, redactor.everything_in(taken)]
+            case api.TryPush():
+                return opening.try_push(site, request)
             case api.TakeInventory(holder=holder):
                 return redactor.everything_in(site.hand_over(HandOver(holder)))
             case api.MakeCandidate():
@@ -162,9 +167,10 @@ class LocalHost:
                 return candidates.push(site, candidate)
             case api.HasPushed(head=head):
                 with site.clone() as locked:
-                    return locked.has_pushed(head, site.workspace.branch)
+                    return locked.own.has_pushed(head, site.workspace.branch)
             case api.ReadTip(branch=branch):
-                return site.unlocked_clone().remote_branches(branch).get(branch, "")
+                repo, is_own = site.unlocked_clone(), site.known and site.known.branch == branch
+                return (repo.own if is_own else repo).remote_branches(branch).get(branch, "")
             case api.FindSession():
                 return find_session(site, request)
             case api.OpenSession() if lock is not None:

@@ -1,5 +1,6 @@
 """A workspace's beginning and end, and what a new session is told of the repo."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -7,6 +8,7 @@ from msgspec.structs import replace
 
 from order_taker.core import events as e
 from order_taker.core.values import Workspace
+from order_taker.core.wording.pushes import DENIED
 from order_taker.host import api, worktrees
 from order_taker.host.checkout.tasks import CatchUp
 from order_taker.host.clone import Clone, NoBase
@@ -18,11 +20,14 @@ from order_taker.system.files import delete
 
 def open_workspace(site: Site, asked: api.OpenWorkspace) -> tuple[e.WorkspaceOpened, e.InventoryTaken]:
     """Make or mend the workspace, and take in what others pushed."""
-    with site.clone() as clone:
-        workspace = asked.existing or _new(site, clone, asked)
+    with site.clone() as locked:
+        workspace = _moved(locked, asked.existing, asked.push_repo) if asked.existing else _new(site, locked, asked)
+        clone = locked.pushing_to(workspace.push_repo)
         is_at_base = not (asked.existing or asked.pull) and workspace.branch == workspace.local_branch
         base, tip = (workspace.published, "") if is_at_base else _fetch_if_online(clone, workspace)
         workspace = site.mend(clone, workspace)
+        # A private clone knows no remote, and has the base under the usual name.
+        workspace = replace(workspace, base_remote="origin" if workspace.sandboxed else clone.origin.tracked_as)
         with suppress(GitError):
             site.stock(clone, workspace, base, tip)
         with suppress(GitError):
@@ -45,12 +50,33 @@ def open_workspace(site: Site, asked: api.OpenWorkspace) -> tuple[e.WorkspaceOpe
 
 
 def _new(site: Site, clone: Clone, asked: api.OpenWorkspace) -> Workspace:
+    root, number, prefix = site.worktrees, site.key.number, site.settings.branch_prefix
     if asked.pull:
-        return worktrees.for_pull(clone, site.worktrees, site.key.number, asked.pull)
-    workspace = worktrees.for_round(clone, site.worktrees, site.key.number, asked.round, asked.base)
+        return worktrees.for_pull(clone, root, number, asked.pull, prefix, asked.push_repo)
+    workspace = worktrees.for_round(clone, root, number, asked.round, asked.base, prefix, asked.push_repo)
     # Through a local branch of ours, since the user may have this one checked out.
     tip = clone.fetch(asked.linked_branch) if asked.linked_branch else ""
     return replace(workspace, branch=asked.linked_branch, published=tip) if tip else workspace
+
+
+def _moved(clone: Clone, workspace: Workspace, push_repo: str) -> Workspace:
+    """A branch of that name in the other repo is not this work."""
+    if push_repo == workspace.push_repo or workspace.branch in clone.of(push_repo).remote_branches(workspace.branch):
+        return workspace
+    return replace(workspace, push_repo=push_repo)
+
+
+def try_push(site: Site, asked: api.TryPush) -> None:
+    """Only a denial counts. Any other failure may have passed by the time that there is something to push."""
+    clone = site.unlocked_clone().of(asked.push_repo)
+    git, remote = clone.origin.reach(clone.git)
+    options = ("--dry-run", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
+    try:
+        # A deletion needs no commit to name, and a dry run of it sends nothing.
+        git("push", *options, remote, f":refs/heads/{site.settings.branch_prefix}no-such-branch")
+    except GitError as error:
+        if re.search(DENIED, str(error)):
+            raise GitError(f"I cannot push to {clone.origin.name}.\n{error}") from None
 
 
 def _fetch_if_online(clone: Clone, workspace: Workspace) -> tuple[str, str]:
@@ -66,7 +92,7 @@ def _fetch_if_online(clone: Clone, workspace: Workspace) -> tuple[str, str]:
 
 def continues(site: Site, branch: str, old: str) -> bool:
     with site.clone() as clone:
-        last_seen, tip = clone.git.commit_of(f"refs/remotes/origin/{old}"), clone.fetch(branch)
+        last_seen, tip = clone.git.commit_of(clone.tracking(old)), clone.fetch(branch)
         return bool(tip) and clone.git.contains(tip, last_seen or tip)
 
 

@@ -50,9 +50,9 @@ def _last_known(site: Site, clone: Clone, base: str, pull: Pull | None) -> Readi
     last, git = site.planning.last, clone.git
     if pull and last.pull == pull.number and git.commit_of(last.commit):
         return last
-    if pull and not pull.fork and (tip := git.commit_of(f"refs/remotes/origin/{pull.head}")):
+    if pull and not pull.fork and (tip := git.commit_of(clone.tracking(pull.head))):
         return Reading(tip, pull.head, pull.number)
-    return Reading(git.commit_of(f"refs/remotes/origin/{base}"), base)
+    return Reading(git.commit_of(clone.tracking(base)), base)
 
 
 def _has(clone: Clone, reading: Reading) -> bool:

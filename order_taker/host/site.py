@@ -14,7 +14,7 @@ from order_taker.config import Agent, Repo
 from order_taker.core import events as e
 from order_taker.core.values import PERSON, Candidate, Key, Names, Reading, Workspace
 from order_taker.errors import Problem
-from order_taker.host import agent_files, copies, copying, waits, worktrees
+from order_taker.host import agent_files, copies, copying, remotes, waits, worktrees
 from order_taker.host.checkout import authorship, rescue, tasks
 from order_taker.host.checkout.tasks import CheckOut, HandOver, Report, Step, Task
 from order_taker.host.checkout.tree import BACKUP
@@ -106,14 +106,19 @@ class Site:
     def unlocked_clone(self) -> Clone:
         if problem := clone_problem(self.settings.clone):
             raise GitError(problem)
-        return Clone(Git(self.settings.clone, self.env), self.origin)
+        return self._clone(Git(self.settings.clone, self.env))
+
+    def _clone(self, git: Git) -> Clone:
+        fork = self.known.push_repo if self.known else ""
+        watched = partial(remotes.watched, git, self.origin, self.settings.name, bool(fork or self.settings.push_repo))
+        return Clone(git, watched, fork)
 
     @contextmanager
     def clone(self) -> Iterator[Clone]:
         """A clone's worktrees share its refs, so the daemon changes it for one thread at a time."""
         path = self.unlocked_clone().git.cwd
         with waits.holding(self.paths.locks / f"repo-{self.key.repo}") as held:
-            yield Clone(Git(path, self.env, (held,)), self.origin)
+            yield self._clone(Git(path, self.env, (held,)))
 
     def planning_directory(self, reading: Reading) -> Path:
         clone = self.unlocked_clone()

@@ -74,7 +74,7 @@ class Stores:
                 self._visit(self._clone.git.bare(store), pointer, store, trusted, depth + 1)
 
     def _origin(self) -> str:
-        return self._clone.git("remote", "get-url", "origin")
+        return self._clone.origin.address(self._clone.git)
 
     def _fetch(self, store: Path, pointer: str) -> bool:
         """Whether the store has that commit now."""

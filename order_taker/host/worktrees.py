@@ -1,7 +1,6 @@
 """Names a thread's worktree, makes it, and mends it when the clone has changed under it."""
 
 import os
-import re
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from order_taker.core.branches import OUR_BRANCH
 from order_taker.core.values import Deed, Pull, Workspace
 from order_taker.errors import Problem
 from order_taker.host.checkout import authorship, rescue
@@ -19,37 +19,33 @@ from order_taker.host.clone import Clone
 from order_taker.host.git import GitError
 from order_taker.system.files import remove
 
-PREFIX = "order-taker/"
 
-
-def for_round(clone: Clone, root: Path, number: int, first_round: int, base: str) -> Workspace:
+def for_round(clone: Clone, root: Path, number: int, first_round: int, base: str, prefix: str, fork: str) -> Workspace:
     """A new branch from today's base, under the first name that neither the clone nor the origin has used."""
     start = clone.fetch_base(base)
-    stem = f"{PREFIX}issue-{number}"
-    taken, checkouts = clone.remote_branches(stem), clone.checkouts()
+    stem = f"{prefix}issue-{number}"
+    taken, checkouts = clone.of(fork).remote_branches(stem), clone.checkouts()
     for round_ in count(first_round):
         branch = stem if round_ == 1 else f"{stem}-{round_}"
-        path = root / branch.removeprefix(PREFIX)
+        path = root / branch.removeprefix(prefix)
         begun_before_a_crash = checkouts.get(branch) == path.resolve()
         if branch not in taken and (begun_before_a_crash or not (path.exists() or _has_branch(clone, branch))):
             break
-    return Workspace(str(path), branch, branch, base, start, round_)
+    return Workspace(str(path), branch, branch, base, start, round_, push_repo=fork)
 
 
-def for_pull(clone: Clone, root: Path, number: int, pull: Pull) -> Workspace:
+def for_pull(clone: Clone, root: Path, number: int, pull: Pull, prefix: str, fork: str) -> Workspace:
     """Work on a pull request's own head, through a local branch of ours, so that the user's is never moved."""
-    if not (tip := clone.fetch(pull.head)):
+    if not (tip := clone.of(fork).fetch(pull.head)):
         raise GitError(f"The origin has no branch {pull.head}. Restore it on the pull request's page.")
     clone.fetch(pull.base)
     # The thread may have made this branch, in a worktree that a log restored from a backup does not know.
-    made = root / pull.head.removeprefix(PREFIX)
-    if (
-        re.fullmatch(rf"{PREFIX}issue-{number}(-\d+)?", pull.head)
-        and clone.checkouts().get(pull.head) == made.resolve()
-    ):
-        return Workspace(str(made), pull.head, pull.head, pull.base, tip)
+    named = OUR_BRANCH.fullmatch(pull.head)
+    made = root / named["stem"] if named and int(named["number"]) == number else None
+    if made and clone.checkouts().get(pull.head) == made.resolve():
+        return Workspace(str(made), pull.head, pull.head, pull.base, tip, push_repo=fork)
     name = f"pull-{pull.number}"
-    return Workspace(str(root / name), pull.head, PREFIX + name, pull.base, tip)
+    return Workspace(str(root / name), pull.head, prefix + name, pull.base, tip, push_repo=fork)
 
 
 def is_sound(clone: Clone, path: Path, record: Path) -> bool:
@@ -81,7 +77,7 @@ def mend(
     start = _last_commit(clone, workspace, found, record)
     if has_files and is_whole and start:
         return _join(clone, workspace, start, found, record)
-    start = start or clone.fetch(workspace.branch) or clone.fetch_base(workspace.base)
+    start = start or clone.own.fetch(workspace.branch) or clone.fetch_base(workspace.base)
     clone.fill(start)
     if has_files and (saved := rescue.snapshot(clone.git, path, f"{rescues}/remade", set(), start, False)) != start:
         clone.git("update-ref", ref := f"{rescues}/saved-{saved[:7]}", saved)
@@ -128,11 +124,11 @@ def _last_commit(clone: Clone, workspace: Workspace, found: Authorship, record: 
     git, wanted = clone.git, found.tip or workspace.published
     local = git.commit_of(f"refs/heads/{workspace.local_branch}")
     # In a new clone, a branch of that name is the user's own copy of the origin's.
-    if local and (not wanted or local != git.commit_of(f"refs/remotes/origin/{workspace.branch}")):
+    if local and (not wanted or local != git.commit_of(clone.own.tracking(workspace.branch))):
         return local
     if wanted and not git.commit_of(wanted):
         clone.fetch(workspace.base)
-        clone.fetch(workspace.branch)
+        clone.own.fetch(workspace.branch)
         clone.fetch_commit(workspace.published)
         git.succeeds("bundle", "unbundle", str(record / BACKUP))
     return git.commit_of(wanted) or git.commit_of(workspace.published)

@@ -14,7 +14,8 @@ def last_fetched(git: Git, settings: Repo) -> str:
     """The base branch as the clone knows it, or else HEAD. Empty in a clone with no commit."""
     # A clone that began with `git init` has no origin/HEAD.
     branches = [settings.base_branch] if settings.base_branch else ["HEAD", "main", "master"]
-    revisions = [*(f"refs/remotes/origin/{branch}" for branch in branches), "HEAD"]
+    remotes = ["upstream", "origin"] if settings.push_repo else ["origin"]
+    revisions = [*(f"refs/remotes/{remote}/{branch}" for remote in remotes for branch in branches), "HEAD"]
     return next(filter(git.commit_of, revisions), "")
 
 

@@ -45,11 +45,11 @@ def named_repo(text: str) -> str:
     return name
 
 
-def origin_repo(clone: Path, github: GitHub) -> str:
+def origin_repo(clone: Path, github: GitHub, remote: str = "origin") -> str:
     """An origin's host is never taken for the API's: that would send the token wherever a clone points."""
     servers = {server_url(api_url(github, os.environ)), server_url(GITHUB_API)}
     # As written, and then as `insteadOf` rewrites it.
-    urls = [_git(clone, "config", "remote.origin.url"), _git(clone, "remote", "get-url", "origin")]
+    urls = [_git(clone, "config", f"remote.{remote}.url"), _git(clone, "remote", "get-url", remote)]
     for url in urls:
         host = HOST.match(url)
         # Such as github-work or github.com-work, from ~/.ssh/config.
@@ -64,6 +64,35 @@ def origin_repo(clone: Path, github: GitHub) -> str:
     raise Problem(f"{clone} has no origin on GitHub. Name its repo with --repo.")
 
 
+def fork_and_upstream(clone: Path, github: GitHub) -> tuple[str, str] | None:
+    """The repos of `origin` and `upstream`, if the one is a fork of the other."""
+    from order_taker.github.client import Client
+    from order_taker.github.limits import Limits
+    from order_taker.github.reads import Reader
+
+    try:
+        names = origin_repo(clone, github), origin_repo(clone, github, "upstream")
+    except Problem:
+        return None
+    # A project's template can be its upstream too. If GitHub cannot be asked, the remotes' names are believed.
+    with suppress(GitHubError, Problem):
+        client = Client(api_url(github, os.environ), Token(github, os.environ), Limits())
+        fork, upstream = (Reader(client, name).repository() for name in names)
+        if fork.id == upstream.id or fork.family != upstream.family or not fork.source:
+            return None
+    return names if names[0] != names[1] else None
+
+
+def watching(clone: Path, name: str, github: GitHub, is_chosen: bool) -> tuple[str, str]:
+    """The repo to watch, and its `push_repo`. One that the user has chosen stands."""
+    fork, upstream = fork_and_upstream(clone, github) or ("", "")
+    return (upstream, fork) if name == upstream or (name == fork and not is_chosen) else (name, "")
+
+
+def about_the_fork(name: str, fork: str) -> str:
+    return f"The clone's origin is a fork. Branches go to {fork}, and pull requests are opened on {name}."
+
+
 def token_account(github: GitHub) -> str:
     from order_taker.github.client import Client
     from order_taker.github.limits import Limits
@@ -76,20 +105,21 @@ def token_account(github: GitHub) -> str:
 
 
 def first_config(
-    repo: str | None, clone: Path | None, authors: list[str], go_word: str, agent: str, github: GitHub
+    repo: str | None, clone: Path | None, authors: list[str], go_word: str, agent: str, github: GitHub, fork: str = ""
 ) -> dict[str, object]:
     """What is not known is left as an example to edit."""
     name, api = repo or NO_REPO, api_url(github, os.environ)
     # A service does not see the shell's GITHUB_API_URL, so it is written down.
     section = {"api_url": api != GITHUB_API and api, "token_file": github.token_file}
     section = {key: value for key, value in section.items() if value}
+    path = with_tilde(clone) if clone else f"~/code/{name.partition('/')[2]}"
     return {
         "authorized_authors": authors or [NO_AUTHOR],
         "go_word": go_word,
         **{key: word for key, word in OTHER_WORDS.items() if word != go_word.strip().casefold()},
         "default_agent": agent,
         **({"github": section} if section else {}),
-        "repos": {name: {"path": with_tilde(clone) if clone else f"~/code/{name.partition('/')[2]}"}},
+        "repos": {name: {"path": path, **({"push_repo": fork} if fork else {})}},
     }
 
 

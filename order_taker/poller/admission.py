@@ -11,12 +11,13 @@ from msgspec.structs import replace
 from order_taker.config import Repo
 from order_taker.context import Context
 from order_taker.core import events as e
+from order_taker.core.branches import is_from_workspace, issue_of
 from order_taker.core.intake import hearing
 from order_taker.core.intake.activity import Note, Subject
 from order_taker.core.intake.door import door_of
 from order_taker.core.intake.hearing import CLOSING_SECONDS, Backstory
 from order_taker.core.intake.starting import is_approval, start_labels
-from order_taker.core.intake.unlogged import OUR_BRANCH, Unchecked
+from order_taker.core.intake.unlogged import Unchecked
 from order_taker.core.steps.labels import is_our_labelling, notice_labels
 from order_taker.core.text.marker import in_flight, read_marker, repeated
 from order_taker.core.thread import Thread
@@ -266,11 +267,11 @@ class Admission:
     def _adopter(self, subject: Subject) -> Thread | None:
         """The thread whose branch a pull request is from: ours before its opening was recorded, or a person's."""
         pull, author = subject.pull, subject.opening.author.id
-        if not (pull and not pull.fork and not subject.closed_at and (named := OUR_BRANCH.fullmatch(pull.head))):
+        if not (pull and not subject.closed_at and (number := issue_of(pull.head))):
             return None
-        thread = self._store.thread(Key(self._repo.id, int(named[1])))
+        thread = self._store.thread(Key(self._repo.id, number))
         trusted = author in self._door.authorized or author == self._context.account().id
-        waiting = thread.workspace and thread.workspace.branch == pull.head and not thread.pull
+        waiting = is_from_workspace(pull, thread) and not thread.pull
         return thread if trusted and waiting else None
 
     def _pull_to_read(self, subject: Subject) -> int:

@@ -38,7 +38,7 @@ class Unlogged:
         if not (key := self.claimant(note)):
             return None
         place = note.place.number
-        if unlogged.is_from_branch_of(self._survey.subjects.get(place), key.number):
+        if unlogged.is_from_branch_of(self._survey.subjects.get(place), self._store.thread(key), self._settings):
             return key
         return key if note.kind not in ("issue", "pull") and self._store.owner(key.repo, place) == key else None
 

@@ -125,6 +125,7 @@ def prompt(
     inventory: Inventory | None = None,
     reading: Reading | None = None,
     pointed: Pointed | None = None,
+    templates: dict[str, str] | None = None,
 ) -> str:
     """The stage's instructions go in every prompt, because both programs freeze a system prompt at the first run."""
     quote = Quoter(f"{thread.key.slug}/{run.id}/{run.started}")
@@ -137,6 +138,7 @@ def prompt(
         *(_introduction(thread, seed, quote) if seed else []),
         *([text("inherited"), *map(quote.message, inherited)] if inherited else []),
         *(text("instructions", path=path, text=content) for path, content in briefing.items()),
+        *(_templates(templates, quote) if templates else []),
         *_from_people(run.messages, "new", quote),
         *([_images(shots, quote)] if shots else []),
         *(_pointed_at(pointed, quote) if pointed else []),
@@ -189,6 +191,11 @@ def _introduction(thread: Thread, seed: Seed, quote: "Quoter") -> list[str]:
     return parts
 
 
+def _templates(templates: dict[str, str], quote: "Quoter") -> list[str]:
+    quoted = (quote("pull request template", body, untrusted=True, file=path) for path, body in templates.items())
+    return [text("template"), *quoted]
+
+
 def _checkout(thread: Thread, inventory: Inventory, quote: "Quoter") -> list[str]:
     found = {
         "not_yours": not_the_agents(thread.unpublished, inventory),
@@ -235,6 +242,9 @@ def _instructions(thread: Thread, run: Run, read_only: bool, reading: Reading) -
     reply = text("reply_on_pull" if thread.pull else "reply_as_pull")
     lines = [
         text("work", branch=thread.workspace.local_branch, base=thread.workspace.base, reply=reply),
+        text("base_remote", ref=f"{remote}/{thread.workspace.base}")
+        if (remote := thread.workspace.base_remote) != "origin"
+        else "",
         text("threads", ids=", ".join(map(str, thread.feedback))) if thread.feedback else "",
         text("parts") if may_split(thread) else "",
         text("evidence") if thread.wants_evidence else "",

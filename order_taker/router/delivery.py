@@ -12,6 +12,7 @@ from order_taker.core import events as e
 from order_taker.core.outcomes import conclude_proposal
 from order_taker.core.records import Outgoing
 from order_taker.core.steps import epics
+from order_taker.core.steps.proposals import after_asking, after_opening
 from order_taker.core.text.marker import disarm, marker_id, read_marker, seal
 from order_taker.core.thread import Thread
 from order_taker.core.values import (
@@ -28,10 +29,11 @@ from order_taker.core.values import (
     Reaction,
     Resolution,
     ReviewPost,
+    ReviewRequest,
 )
 from order_taker.github import payloads
 from order_taker.github.errors import Refused
-from order_taker.router import cards
+from order_taker.router import cards, proposals
 
 # How far this machine's clock may be ahead of GitHub's.
 CLOCK_ERROR = 86_400
@@ -57,6 +59,10 @@ class Delivery:
                 return self._posted(write, posted.id, posted.html_url, posted.updated)
             case PullRequest():
                 return self._propose(write)
+            case ReviewRequest():
+                refused = proposals.ask_reviewers(self._github, write)
+                reason = self._context.redact(next(iter(refused.values()), ""))
+                return Delivered(partial(after_asking, write=self._item.id, refused=list(refused), reason=reason))
             case Deletion():
                 self._github.delete_comment(write.place, write.comment)
             case Label():
@@ -99,7 +105,7 @@ class Delivery:
                     if self._is_ours(issue.author.id, issue.body):
                         return self._created(issue)
             case PullRequest():
-                for pull in self._github.pulls_from(write.head):
+                for pull in self._github.pulls_from(write.head, write.head_repo):
                     if pull.state == "open" or self._is_ours(pull.author.id, pull.body):
                         return self._proposed(pull)
         return None
@@ -125,9 +131,7 @@ class Delivery:
     def _propose(self, write: PullRequest) -> Delivered:
         body = self._sealed(f"{write.text}\n\n{write.footer}")
         try:
-            return self._proposed(
-                self._github.open_pull(write.head, write.base, self._context.redact(write.title), body)
-            )
+            return self._proposed(proposals.open_pull(self._github, write, self._context.redact(write.title), body))
         except Refused as refusal:
             if "already exists" in str(refusal) and (found := self.find()):
                 return found
@@ -136,4 +140,6 @@ class Delivery:
     def _proposed(self, pull: payloads.PullRequest) -> Delivered:
         done = e.WriteDone(self._item.id, pull.id, pull.html_url)
         ours = self._is_ours(pull.author.id, pull.body)
-        return Delivered(partial(conclude_proposal, done=done, pull=pull.pull(), carries_text=ours))
+        joined = partial(conclude_proposal, done=done, pull=pull.pull(), carries_text=ours)
+        settled = partial(after_opening, write=self._item.id, pull=pull.pull(), is_draft=bool(pull.draft))
+        return Delivered(lambda thread: [*joined(thread), *(settled(thread) if ours else [])])

@@ -2,10 +2,13 @@
 
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from order_taker.config import Repo
 from order_taker.context import Context
 from order_taker.core import actions as a
 from order_taker.core import events as e
+from order_taker.core.branches import may_move
 from order_taker.core.outcomes import failure_of
 from order_taker.core.steps import policy
 from order_taker.core.steps.work import own_command, start_of_work
@@ -14,6 +17,7 @@ from order_taker.core.values import PERSON, Candidate, Pull
 from order_taker.errors import Problem
 from order_taker.github.errors import Outage, Refused
 from order_taker.host import api
+from order_taker.router.destinations import destination
 from order_taker.router.reviews import open_review
 from order_taker.router.runs import await_run
 from order_taker.router.scouting import scout
@@ -89,16 +93,25 @@ def _open_workspace(context: Context, thread: Thread, settings: Repo, action: a.
     scope, verify = context.scope(thread, settings), own_command(thread, settings, "verify")
     if action.existing:
         base = context.base_branch(thread.key.repo, settings)
-        return [*context.host.ask(api.OpenWorkspace(scope, base, verify, action.existing))]
+        request = api.OpenWorkspace(scope, base, verify, action.existing, push_repo=action.existing.push_repo)
+        # A candidate that was never pushed may have been denied, and would be again.
+        if may_move(thread) and (request.push_repo != settings.push_repo or thread.gates):
+            watched = context.github(thread.key.repo).repository()
+            request = replace(request, push_repo=destination(context, thread, settings, watched, settings.push_repo))
+        return [*context.host.ask(request)]
     # The clone may not know the default branch, or may remember an old one.
-    default = context.github(thread.key.repo).repository().default_branch
+    watched = context.github(thread.key.repo).repository()
+    default = watched.default_branch
     base, start = settings.base_branch or default, start_of_work(action, settings, default, context.account().login)
     if isinstance(start, e.WorkRefused):
         return [start]
+    fork = destination(
+        context, thread, settings, watched, start.head_repo if isinstance(start, Pull) else settings.push_repo
+    )
     if isinstance(start, Pull):
-        return [*context.host.ask(api.OpenWorkspace(scope, base, verify, pull=start))]
+        return [*context.host.ask(api.OpenWorkspace(scope, base, verify, pull=start, push_repo=fork))]
     request = api.OpenWorkspace(scope, base, verify, base=start, round=action.round, linked_branch=action.linked_branch)
-    return [*context.host.ask(request)]
+    return [*context.host.ask(replace(request, push_repo=fork))]
 
 
 def _check_policy(context: Context, scope: api.Scope, settings: Repo, candidate: Candidate) -> e.Event:

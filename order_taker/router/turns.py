@@ -18,6 +18,7 @@ from order_taker.prompts.building import Pointed, Screenshot, Seed, prompt, stee
 from order_taker.router.references import follow_references
 from order_taker.router.reviews import reviewer_prompt
 from order_taker.router.screenshots import fetch_screenshots
+from order_taker.router.templates import templates_for
 
 
 class Material(Struct, frozen=True):
@@ -30,6 +31,7 @@ class Material(Struct, frozen=True):
     reviewer_prompt: str = ""
     reading: Reading = Reading()
     pointed: Pointed = Pointed()
+    templates: dict[str, str] = {}
 
 
 def purpose(thread: Thread, run: Run) -> object:
@@ -48,7 +50,8 @@ def gather(context: Context, thread: Thread, settings: Repo, run: Run) -> Materi
     history = seed.history if seed else _inherited(context, thread, run)
     shots, missed = fetch_screenshots(context, thread, run.messages, history)
     pointed, unread = follow_references(context, thread, settings, run.messages, history)
-    return Material(seed, _briefing(context, thread, settings, run), shots, missed + unread, "", reading, pointed)
+    briefing, templates = _briefing(context, thread, settings, run), templates_for(context, thread, settings, run)
+    return Material(seed, briefing, shots, missed + unread, "", reading, pointed, templates)
 
 
 def prepare_turn(
@@ -57,7 +60,7 @@ def prepare_turn(
     """With what the agent could not be given."""
     assert run.agent
     scope, args = context.scope(thread, settings), arguments(settings, run.agent, run.stage)
-    seed, briefing, shots, missed, text, reading, pointed = astuple(material)
+    seed, briefing, shots, missed, text, reading, pointed, templates = astuple(material)
     if run.facet:
         return api.LaunchTurn(scope, run.id, run.stage, run.agent, text, True, args, verdicts.review()), []
     read_only = run.stage == "triage" or (run.stage == "plan" and settings.plan_access == "read_only")
@@ -68,7 +71,7 @@ def prepare_turn(
         run=run.id,
         stage=run.stage,
         agent=run.agent,
-        prompt=prompt(thread, run, seed, read_only, briefing, shots, inherited, inventory, reading, pointed),
+        prompt=prompt(thread, run, seed, read_only, briefing, shots, inherited, inventory, reading, pointed, templates),
         read_only=read_only,
         args=args,
         schema=verdicts.for_session(thread, run.stage),

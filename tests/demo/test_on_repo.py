@@ -194,6 +194,15 @@ def test_a_real_agent_plays_it_and_none_of_the_ruby_tools_threads_or_settings_co
     assert not [call for call in agent.calls() if user.github.token in call.env.values()]
 
 
+def test_its_branches_take_the_users_prefix(user):
+    user.machine.keep(CONFIG, user.config(NAME, branch_prefix="bots/"))
+
+    status, out, errors = user.finish(user.start())
+
+    assert (status, errors) == (0, "")
+    assert_in_order(out, "named bots/issue-NUMBER", "Deleted the branch bots/issue-3", "Deleted the branch bots/demo-")
+
+
 def test_a_damaged_state_of_the_ruby_tools_is_not_even_read(user):
     agent = user.agent()
     agent.on(hold="tool")

@@ -19,6 +19,7 @@ from order_taker.demo.agent import ScriptedAgent
 from order_taker.host.sandbox.srt import Box
 from order_taker.host.site import Launch
 from tests.support.command import command
+from tests.support.forks import files, with_a_fork
 from tests.support.managers import command_line
 from tests.support.model_stub import DUMMY_KEY, Error, ModelStub, Shell, Structured, Text
 from tests.support.once import played_once
@@ -570,3 +571,20 @@ def test_a_pull_requests_checkout_is_stripped_and_kept_until_its_head_moves(make
     w.github.push(w.repo, "feature", {"new.txt": "new"})
     w.say(pull, "And now?")
     assert [(checkout / name).exists() for name in ("trace", "new.txt")] == [False, True]
+
+
+def test_a_sandboxed_thread_reads_upstream_and_pushes_to_the_fork(make_world):
+    w = with_srt(make_world())
+    scripted(w)
+    fork = with_a_fork(w, verify="test -f newer.txt")
+    newer = w.github.push(w.repo, "main", {"newer.txt": "upstream moved"})
+    w.start().agent.on(stage="writing", shell=f"git rev-parse origin/main > base.txt && {commit()}", times=1)
+    issue = w.open(f"Please add a greeting. {GO}")
+    [pull] = w.github.pulls_for(issue)
+    w.github.push(fork, BRANCH, {"theirs.txt": "a maintainer's"}, by="bob")
+    w.github.push(w.repo, "main", {"newest.txt": "again"})
+    w.say(pull, "/sync")
+
+    assert {"greeting.txt", "theirs.txt", "newest.txt"} <= set(files(fork, BRANCH))
+    assert fork.git.run("show", f"{BRANCH}:base.txt").strip() == newer
+    assert w.git("rev-parse", "origin/main") == fork.git.tip("main")

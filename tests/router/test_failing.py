@@ -81,8 +81,11 @@ def test_a_fetch_and_then_a_push_that_fail_are_posted_and_a_reply_retries_each(w
     assert not w.agent.calls()
 
     w.origin_over_http()
-    w.repo.can_push = False
+    w.agent.forget()
+    w.agent.on(shell=commit(), hold="tool", times=1)
     w.say(issue, "Mended.")
+    w.repo.can_push = False
+    w.release()
     [call] = w.agent.calls()
     assert "Please add a greeting." in call.prompt
     assert "Write access" in w.replies(issue)[-1]

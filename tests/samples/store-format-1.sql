@@ -985,6 +985,7 @@ INSERT INTO "events" VALUES(970,24,1,1798270251.0,'message_noted','{"type":"mess
 INSERT INTO "events" VALUES(971,24,1,1798270251.0,'references_missed','{"type":"references_missed","references":[["acme/widgets#99","it was not found"]],"messages":["comment:1"]}',NULL);
 INSERT INTO "events" VALUES(972,24,1,1798270251.0,'steering_tried','{"type":"steering_tried","run":"run-1","messages":["comment:1"]}',NULL);
 INSERT INTO "events" VALUES(973,24,1,1798270251.0,'steered','{"type":"steered","run":"run-1","messages":["comment:1"]}',NULL);
+INSERT INTO "events" VALUES(990,24,1,1798270251.0,'write_queued','{"type":"write_queued","write":{"kind":"review_request","number":2,"reviewers":["bob","acme/core"]}}',NULL);
 CREATE TABLE pulls (
             repo INTEGER NOT NULL,
             number INTEGER NOT NULL,

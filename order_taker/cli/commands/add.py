@@ -9,7 +9,7 @@ from order_taker.paths import Paths
 
 @click.command()
 @click.argument("path", default=".", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--repo", metavar="OWNER/NAME", help="The repo, if not the clone's origin.")
+@click.option("--repo", metavar="OWNER/NAME", help="The repo, if not the clone's origin, or a fork's upstream.")
 def add(path: Path, repo: str | None) -> None:
     """Watch the clone at PATH, or the one you are in.
 
@@ -19,11 +19,14 @@ def add(path: Path, repo: str | None) -> None:
     asks. Elsewhere it only prints them.
     """
     from order_taker.cli.proposing import offer_commands
-    from order_taker.config.writing import add_repo
-    from order_taker.onboarding.first_config import clone_at, named_repo, origin_repo
+    from order_taker.config.writing import add_repo, is_watched
+    from order_taker.onboarding.first_config import about_the_fork, clone_at, named_repo, origin_repo, watching
 
     file, clone = Paths.default().config, clone_at(path.absolute())
     name = named_repo(repo) if repo else origin_repo(clone, github_section(file))
-    added = add_repo(file, name, clone)
+    name, fork = watching(clone, name, github_section(file), is_chosen=bool(repo) or is_watched(file, name))
+    added = add_repo(file, name, clone, fork)
     show(f"Added {name}, in {clone}, to {file}." if added else f"{name} is watched already, in {clone}.")
+    if added and fork:
+        show(about_the_fork(name, fork))
     offer_commands(file, load(file).repos[name])

@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 @click.command()
 @click.argument("path", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--repo", metavar="OWNER/NAME", help="The repo, if not the clone's origin.")
+@click.option("--repo", metavar="OWNER/NAME", help="The repo, if not the clone's origin, or a fork's upstream.")
 @click.option(
     "--author",
     "handles",
@@ -70,6 +70,7 @@ def init(
     )
     if clone and not name:
         name = _learn(lambda: found.origin_repo(clone, github), "The repo, as owner/name", found.named_repo)
+    name, fork = found.watching(clone, name, github, is_chosen=bool(repo)) if clone and name else (name, "")
     authors = authors or _learn(account, "Your GitHub handle", read_handles) or []
     if go_word is None:
         go_word = found.suggest_go_word()
@@ -77,9 +78,9 @@ def init(
     installed = found.installed_agents()
     agent = agent or (installed or AGENTS)[0]
 
-    values = found.first_config(name, clone, authors, go_word, agent, github)
+    values = found.first_config(name, clone, authors, go_word, agent, github, fork)
     # All that was given is checked, even when the rest is left to edit.
-    checked = found.first_config(name, clone, authors or ["nobody"], go_word, agent, github)
+    checked = found.first_config(name, clone, authors or ["nobody"], go_word, agent, github, fork)
     [settings] = parse(writing.render(checked), file.parent).repos.values()
     if handles and _is_anothers(account, authors):
         values["own_account"] = "bot"
@@ -96,6 +97,8 @@ def init(
         return
     show(f"Wrote {file}.", fg="green")
     show(f"{agent} answers {', '.join(authors)} on {name}, from {clone}.\nThe go word is {go_word}.", indent=2)
+    if name and fork:
+        show(found.about_the_fork(name, fork), indent=2)
     for key, meaning in (("ignore_word", "is left alone"), ("cleanup_word", "ends its thread")):
         if key in values:
             show(f"A comment that says {values[key]} {meaning}.", indent=2)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from order_taker.config import Agent
 from order_taker.core import events as e
+from order_taker.core.branches import is_within_reach
 from order_taker.core.fold import apply
 from order_taker.core.intake import hearing
 from order_taker.core.intake.activity import Note, Subject
@@ -60,7 +61,7 @@ class Taking(NamedTuple):
 def take(thread: Thread, request: Request, reading: Reading, door: Door, unheard: set[str]) -> Taking:
     """`unheard` names the notes that are neither history nor in the log yet."""
     subject, taken = reading.subject, request.taken
-    _check(thread, request, subject)
+    _check(thread, request, subject, door)
     opening = _open(thread, request, reading, door, unheard)
     new = [note for note in reading.notes if note.key in unheard and note.kind in ("comment", "review")]
     said = [batch for note in new for batch in _unpolled(note, door, taken)]
@@ -75,7 +76,7 @@ def take(thread: Thread, request: Request, reading: Reading, door: Door, unheard
     return Taking([Batch(opening), *said, *asked, approval], left_out)
 
 
-def _check(thread: Thread, request: Request, subject: Subject) -> None:
+def _check(thread: Thread, request: Request, subject: Subject, door: Door) -> None:
     pull, delivery, workspace = subject.pull, request.taken.delivery, thread.workspace
     if thread.ending or thread.outbox.waiting or (thread.busy and not thread.needs_you):
         raise Problem(
@@ -86,8 +87,10 @@ def _check(thread: Thread, request: Request, subject: Subject) -> None:
         raise Problem("It is closed. Reopen it first.")
     if thread.epic and not request.taken.publish:
         raise Problem("It is an epic, whose parts a dry run cannot hold back. Take one of its parts, or add --publish.")
-    if pull and pull.fork:
-        raise Problem("Its branch is in a fork, where order_taker never pushes. Take an issue instead.")
+    if pull and not is_within_reach(pull, thread, door.settings):
+        raise Problem(
+            "Its branch is in a fork that push_repo does not name, so nothing can be pushed. Take an issue instead."
+        )
     if request.findings and not pull:
         raise Problem("--finding names a review thread, and an issue has none. Name the pull request.")
     if request.agent and thread.session.id and request.agent != thread.agent:

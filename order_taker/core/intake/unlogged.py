@@ -1,11 +1,12 @@
 """Our own writing on GitHub that the log lacks. The log was restored from a backup, or another daemon is at work."""
 
-import re
 from collections.abc import Sequence
 
 from msgspec import Struct
 
+from order_taker.config import Repo
 from order_taker.core import events as e
+from order_taker.core.branches import is_within_reach, issue_of
 from order_taker.core.intake.activity import Account, Note, Subject
 from order_taker.core.intake.commands import command_in
 from order_taker.core.steps.conversation import remark
@@ -14,7 +15,6 @@ from order_taker.core.thread import Thread
 from order_taker.core.values import Message, Pull
 from order_taker.core.wording import messages
 
-OUR_BRANCH = re.compile(r"order-taker/issue-(\d{1,12})(?:-\d+)?")
 # What a comment that was answered still leaves behind.
 LASTING = (
     *(e.Enrolled, e.HistoryRead, e.Revived, e.AgentChosen, e.MessageAccepted, e.MessageDeclined),
@@ -58,10 +58,9 @@ def own_marker(note: Note, me: Account) -> Marker | None:
     return marker if marker and is_untouched and marker.write else None
 
 
-def is_from_branch_of(subject: Subject | None, number: int) -> bool:
+def is_from_branch_of(subject: Subject | None, thread: Thread, settings: Repo) -> bool:
     pull = subject and subject.pull
-    named = OUR_BRANCH.fullmatch(pull.head) if pull and not pull.fork else None
-    return bool(named and int(named[1]) == number)
+    return bool(pull and is_within_reach(pull, thread, settings) and issue_of(pull.head) == thread.number)
 
 
 def is_answer(note: Note) -> bool:

@@ -1,5 +1,7 @@
 """Turns what there is to say into writes, and chooses where each goes."""
 
+from msgspec.structs import replace
+
 from order_taker.config import Repo
 from order_taker.core import events as e
 from order_taker.core.text.splitting import close_fence, split
@@ -82,6 +84,8 @@ def propose(thread: Thread, settings: Repo) -> list[e.Event]:
         objections.minor(gates.objections or ()), reports.checks(gates), link, _signature(thread, settings)
     )
     proposal = PullRequest(workspace.branch, workspace.base, title[:MAX_TITLE], text, footer, tuple(overflow))
+    wanted = settings.pull_request
+    proposal = replace(proposal, head_repo=workspace.push_repo, draft=wanted.draft, reviewers=tuple(wanted.reviewers))
     # A later answer that changed nothing is not the description, and is still owed.
     if thread.draft and thread.draft != verdict:
         return [*post_draft(thread, settings, pushed=gates.candidate.head), e.WriteQueued(proposal)]

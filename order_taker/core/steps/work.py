@@ -3,6 +3,7 @@
 from order_taker.config import Repo
 from order_taker.core import actions as a
 from order_taker.core import events as e
+from order_taker.core.branches import is_within_reach
 from order_taker.core.thread import Thread
 from order_taker.core.values import Pull, Stage
 from order_taker.core.wording import messages
@@ -15,7 +16,7 @@ def pull_in_hand(thread: Thread) -> Pull | None:
 
 def open_workspace(thread: Thread, settings: Repo) -> a.Action:
     pull = pull_in_hand(thread)
-    if pull and pull.fork:
+    if pull and not is_within_reach(pull, thread, settings):
         return a.Conclude(e.WorkRefused(messages.FORK))
     kept = thread.work.retired if pull and thread.work.retired and thread.work.retired.branch == pull.head else None
     delivery = (thread.work.taken and thread.work.taken.delivery) or settings.delivery
@@ -28,8 +29,8 @@ def start_of_work(action: a.OpenWorkspace, settings: Repo, default: str, me: str
     if not (pull := action.pull):
         return settings.base_branch or default
     if action.follow_up and not pull.is_by(me):
-        return pull.head
-    return e.WorkRefused(messages.OWN_BASE) if pull.head in (default, settings.base_branch) else pull
+        return e.WorkRefused(messages.FOLLOW_UP_IN_A_FORK) if pull.fork else pull.head
+    return e.WorkRefused(messages.OWN_BASE) if pull.head in (default, settings.base_branch, pull.base) else pull
 
 
 def own_command(thread: Thread, settings: Repo, stage: Stage) -> str | None:

@@ -60,6 +60,7 @@ WHO_MOVED = (
     "Your turn: if it should start, move it out of Ready and back."
 )
 FORK = "it comes from a fork, where I cannot push"
+FOLLOW_UP_IN_A_FORK = "its branch is in a fork, where I open no follow-up (`delivery`)"
 OWN_BASE = "its head is the base branch, to which I never push"
 BRANCH_KEEPS_MOVING = "The branch moved on the origin before each attempt to push."
 
@@ -197,7 +198,7 @@ def step_failed(failure: e.StepFailed) -> str:
         "cleanup": "⚠️ I could not clean up, so the workspace was left as it is.",
     }
     retry = "reply to try again" + ", or repeat `/review` if you asked for it" * (failure.step == "review")
-    advice = pushes.advice(failure.cause) if failure.step == "publish" else ""
+    advice = pushes.advice(failure.cause) if failure.step in ("publish", "workspace") else ""
     return paragraphs(opening[failure.step], block(failure.cause), advice, f"Your turn: mend that, then {retry}.")
 
 

@@ -9,6 +9,7 @@ WORKFLOWS_FOR_A_TOKEN = (
     "A fine-grained token needs write access to Workflows."
 )
 WORKFLOWS_FOR_AN_APP = "Give the App write access to Workflows, and accept that change on its installation."
+DENIED = r"(remote|ERROR): (Write access to repository not granted|Permission to \S+ denied)"
 # The first that matches git's output is given.
 ADVICE = {
     r"rejected\].*refusing to allow (a GitHub App|an integration) to create or update": (
@@ -23,9 +24,10 @@ ADVICE = {
         "If none does, give the token the `workflow` scope, or an App or a fine-grained token write access to "
         f"Workflows. {RESTART}"
     ),
-    r"remote: (Write access to repository not granted|Permission to \S+ denied)": (
+    DENIED: (
         "The daemon's account needs write access to the repo. A classic token also needs the `repo` scope, and an App "
-        f"or a fine-grained token write access to Contents. {RESTART}"
+        f"or a fine-grained token write access to Contents. {RESTART} "
+        "To do without write access, set `push_repo` in the config to a fork that the account can push to."
     ),
 }
 

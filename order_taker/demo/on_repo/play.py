@@ -31,7 +31,7 @@ is both the person and the daemon. It will create:
 
   - the branch {base}, which holds only a toy project
   - one issue, with a few comments and reactions
-  - a branch for that issue, named order-taker/issue-NUMBER
+  - a branch for that issue, named {prefix}issue-NUMBER
   - one pull request between those two branches, which it reviews and merges
 
 Then it deletes both branches, even after Ctrl-C. The issue and the pull request stay, closed. Those who watch the \
@@ -65,7 +65,7 @@ def play_on(name: str, agent: Agent | None, agreed: Callable[[], bool]) -> None:
 
 
 def _way_to_github(paths: Paths) -> tuple[config.GitHub, Mapping[str, str]]:
-    """The server and the token are all that the demo takes from the user's config."""
+    """The server and the token, from the user's config."""
     if not paths.config.exists():
         return config.GitHub(), os.environ
     own = config.load(paths.config)
@@ -81,6 +81,7 @@ def _announce(screen: Screen, target: Target, agent: Agent | None) -> None:
             login=target.me.login,
             source=target.github.client.credentials.source,
             base=target.base,
+            prefix=target.prefix,
             default=target.repo.default_branch,
         )
     )
@@ -108,6 +109,7 @@ def _play(screen: Screen, target: Target, agent: Agent | None, environ: Mapping[
                 "own_account": "person",
                 "go_word": target.go_word,
                 "base_branch": target.base,
+                "branch_prefix": target.prefix,
                 "poll_interval_seconds": 1,
                 # The repo's own checks know nothing of the toy project.
                 "fix_checks": False,

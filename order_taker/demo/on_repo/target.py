@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from order_taker import config
+from order_taker.config.settings import BRANCH_PREFIX
 from order_taker.core.intake.activity import Account
 from order_taker.core.text.marker import marker_id, seal
 from order_taker.errors import Problem
@@ -17,18 +18,15 @@ from order_taker.github.payloads import Repository
 from order_taker.github.reads import Reader, account
 from order_taker.github.writes import Writer
 from order_taker.health import read_health
-from order_taker.host.worktrees import PREFIX
 from order_taker.paths import Paths
 from order_taker.service.launchd import RUBY_LABEL, plist_of
 from order_taker.system.presence import daemon_pid
 
 
 class Facts(Repository):
-    private: bool = False
     archived: bool = False
     has_issues: bool = True
     has_pull_requests: bool = True
-    permissions: dict[str, bool] | None = None
 
 
 @dataclass(frozen=True)
@@ -40,6 +38,7 @@ class Target:
     since: int
     # Keeps this demo's branch and words apart from any other's.
     tag: int = field(default_factory=lambda: 10**7 + secrets.randbelow(9 * 10**7))
+    prefix: str = BRANCH_PREFIX
 
     @property
     def server(self) -> str:
@@ -51,7 +50,7 @@ class Target:
 
     @property
     def base(self) -> str:
-        return f"{PREFIX}demo-{self.tag}"
+        return f"{self.prefix}demo-{self.tag}"
 
     @property
     def go_word(self) -> str:
@@ -88,7 +87,15 @@ def find_target(name: str, paths: Paths, settings: config.GitHub, environ: Mappi
     if fault := next((text for found, text in faults if found), ""):
         raise Problem(f"{repo.full_name} {fault}, so the demo cannot be played there. Name another repo.")
     _refuse_if_watched(client, repo, paths)
-    return Target(Writer(client, repo.full_name), repo, account(client), response.time)
+    return Target(Writer(client, repo.full_name), repo, account(client), response.time, prefix=_prefix(paths, name))
+
+
+def _prefix(paths: Paths, name: str) -> str:
+    """The user's own, since the repo's rules may allow no other."""
+    if not paths.config.exists():
+        return BRANCH_PREFIX
+    own = config.load(paths.config)
+    return own.repos.get(name.lower(), own.file).branch_prefix
 
 
 def _refuse_if_watched(client: Client, repo: Facts, paths: Paths) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from order_taker.core import events as e
-from order_taker.core.intake.unlogged import OUR_BRANCH
+from order_taker.core.branches import issue_of
 from order_taker.core.text.marker import read_marker
 from order_taker.core.values import Closing, Key
 from order_taker.demo import story
@@ -73,7 +73,8 @@ class Traces:
         """Call once the daemon is gone. No step's failure stops the next."""
         url = self._target.url
         if self._issue:
-            self._try(self._note_work_branches, f"There may be a branch order-taker/issue-{self._issue}. Delete it.")
+            named = f"{self._target.prefix}issue-{self._issue}"
+            self._try(self._note_work_branches, f"There may be a branch {named}. Delete it.")
             self._try(self._close_pulls, f"A pull request into {self._target.base} may be open. Close it: {url}/pulls")
         # The base goes last, since a pull request needs it.
         for branch in reversed(self._branches):
@@ -100,7 +101,7 @@ class Traces:
         """The daemon takes a name that the origin lacks, and logs it before any push. No other is ours to delete."""
         for entry in self._store.entries(Key(self._target.repo.id, self._issue)):
             branch = entry.event.workspace.branch if isinstance(entry.event, e.WorkspaceOpened) else ""
-            if OUR_BRANCH.fullmatch(branch) and branch not in self._branches:
+            if branch.startswith(self._target.prefix) and issue_of(branch) and branch not in self._branches:
                 self._branches.append(branch)
 
     def _close_pulls(self) -> None:

@@ -48,7 +48,9 @@ def serve(site: Site, request: Request) -> Response:
     if pushing and request.method == "POST":
         with site.mutex:
             repo.pushed_at = site.clock.now()
-            site.sync(repo)
+            for one in site.repos.values():
+                if one.source is repo.source:
+                    site.sync(one)
     head, _, body = output.partition(b"\r\n\r\n")
     headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
     return Response(int(headers.pop("Status", "200" if output else "500")[:3]), body, headers)

@@ -108,6 +108,9 @@ class Pull(Issue):
     head_sha: str
     base_sha: str
     draft: bool = False
+    maintainer_can_modify: bool = False
+    requested: list[str] = field(default_factory=list)
+    """Who is asked for a review: logins, and teams as `org/team`."""
     merged_at: int | None = None
     merged_by: Account | None = None
     merge_sha: str | None = None
@@ -212,7 +215,11 @@ class Repo:
     created_at: int
     pushed_at: int
     private: bool = False
-    fork: bool = False
+    parent: Repo | None = field(default=None, repr=False)
+    """What it was forked from."""
+    has_drafts: bool = True
+    collaborators: set[str] = field(default_factory=set)
+    """Who can be asked for a review, in lower case: logins, and teams as `org/team`."""
     accessible: bool = True
     """False answers 404, as when the token has lost access."""
     can_push: bool = True
@@ -228,6 +235,10 @@ class Repo:
     pushes: list[Push] = field(default_factory=list, repr=False)
     """Those made with `push`. Git itself does not say who pushed."""
     injected: dict[str, list[object]] = field(default_factory=dict, repr=False)
+
+    @property
+    def source(self) -> Repo:
+        return self.parent.source if self.parent else self
 
     @property
     def full_name(self) -> str:

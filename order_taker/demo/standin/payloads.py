@@ -47,7 +47,7 @@ class Payloads:
             "full_name": repo.full_name,
             "owner": self.user(repo.owner),
             "private": repo.private,
-            "fork": repo.fork,
+            "fork": repo.parent is not None,
             "default_branch": repo.default_branch,
             "permissions": {"admin": False, "push": repo.can_push, "pull": True},
             "pushed_at": stamp(repo.pushed_at),

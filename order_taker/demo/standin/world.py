@@ -111,12 +111,12 @@ class World:
         return repo
 
     @atomic
-    def fork(self, repo: Repo, owner: str) -> Repo:
+    def fork(self, repo: Repo, owner: str, name: str = "") -> Repo:
         """Its bare repository lies beside the original's."""
         path = repo.path.with_name(f"{owner}-{repo.path.name}")
         git(repo.path.parent, "clone", "--quiet", "--bare", str(repo.path), str(path))
-        fork = self.add_repo(f"{owner}/{repo.name}", path, default_branch=repo.default_branch)
-        fork.fork, fork.can_push = True, False
+        fork = self.add_repo(f"{owner}/{name or repo.name}", path, default_branch=repo.default_branch)
+        fork.parent, fork.can_push = repo, False
         return fork
 
     @atomic

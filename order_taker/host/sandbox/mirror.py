@@ -37,10 +37,11 @@ class Mirror:
 
     def _complete(self) -> None:
         """A partial clone lacks files that a sandbox cannot fetch for itself, so they come from the origin."""
-        if self._clone.is_partial:
-            git, remote = self._clone.origin.reach(self._clone.git)
-            url = git("remote", "get-url", remote) if remote == "origin" else remote
-            git.bare(self.path)(*FETCH, "--prune", url, "+refs/heads/*:refs/origin/*")
+        repos = dict.fromkeys((self._clone.origin, self._clone.own.origin)) if self._clone.is_partial else {}
+        for repo, place in zip(repos, ("origin", "fork"), strict=False):
+            git, remote = repo.reach(self._clone.git)
+            url = repo.address(git) if remote == repo.remote else remote
+            git.bare(self.path)(*FETCH, "--prune", url, f"+refs/heads/*:refs/{place}/*")
 
     def check_out(
         self,

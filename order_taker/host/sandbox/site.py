@@ -249,15 +249,16 @@ class SandboxedSite(Site):
             if path.exists() and any(path.iterdir()):
                 raise Problem(f"The workspace {path} has lost its `.git`. Save what you need from it, then delete it.")
             start = git.commit_of(self._imported if workspace.sandboxed else f"refs/heads/{workspace.local_branch}")
-            start = start or git.commit_of(workspace.published) or clone.fetch(workspace.branch)
+            start = start or git.commit_of(workspace.published) or clone.own.fetch(workspace.branch)
             self._make(clone, workspace, start or clone.fetch_base(workspace.base))
         return structs.replace(workspace, sandboxed=True)
 
     def _make(self, clone: Clone, workspace: Workspace, start: str) -> None:
         # The agent may be asked to catch up with the base, or to bring back rescued work.
-        wanted = [f"refs/remotes/origin/{name}" for name in (workspace.base, workspace.branch)]
+        tracked = {workspace.base: clone, workspace.branch: clone.own}
+        wanted = {repo.tracking(name): f"refs/remotes/origin/{name}" for name, repo in tracked.items()}
         listed = clone.git.lines("for-each-ref", "--format=%(refname) %(objectname)", *wanted, self.rescues)
-        refs = dict(line.split(" ") for line in listed)
+        refs = {wanted.get(ref, ref): commit for ref, commit in (line.split(" ") for line in listed)}
         remove(self._record)
         authorship.save(self._record, Authorship(holder=NOBODY, tip=start))
         mirror = self._fed(clone, start, *refs.values())

@@ -47,7 +47,9 @@ def repo(call: Call) -> Response:
     # GitHub does not say how often a private repo's changes, so here it does every second. The ETag follows it.
     clone_token = f"A{call.site.clock.now():028d}" if call.repo.private else ""
     details = {"network_count": 0, "subscribers_count": 0, "temp_clone_token": clone_token}
-    return Response.of(call.show.repo(call.repo) | details)
+    parent = call.repo.parent
+    family = {"parent": call.show.repo(parent), "source": call.show.repo(parent.source)} if parent else {}
+    return Response.of(call.show.repo(call.repo) | details | family)
 
 
 @route("GET", "/app", jwt=True)

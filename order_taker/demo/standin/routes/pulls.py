@@ -4,9 +4,9 @@ from functools import lru_cache
 
 from ..clock import stamp
 from ..git import Bare, GitError
-from ..model import Pull, Push
+from ..model import Pull, Push, Repo
 from ..routing import Call, route
-from ..wire import Json, Response, invalid, not_found
+from ..wire import Json, Refused, Response, invalid, not_found
 from .issues import amend, in_state
 
 
@@ -31,7 +31,7 @@ def _detailed(call: Call, pull: Pull, status: int = 200) -> Response:
         merged_by=pull.merged_by and call.show.user(pull.merged_by),
         mergeable=mergeable,
         mergeable_state={True: "clean", False: "dirty", None: "unknown"}[mergeable],
-        maintainer_can_modify=False,
+        maintainer_can_modify=pull.maintainer_can_modify,
         comments=len(pull.comments),
         review_comments=sum(map(call.sees, pull.inline)),
         **_size(git, pull.base_sha, pull.head_sha),
@@ -54,10 +54,18 @@ def pulls(call: Call) -> Response:
     return call.page(call.listed(wanted, direction=direction), call.show.pull)
 
 
+def _source(call: Call, owner: str) -> Repo | None:
+    """A head's owner means their repo of this family, whatever its name. `head_repo` chooses among several."""
+    family = [repo for repo in (call.repo, *call.site.repos.values()) if repo.source is call.repo.source]
+    if named := call.body.get("head_repo"):
+        family = [repo for repo in family if repo is call.site.names.get(named.lower())]
+    return next((repo for repo in family if owner.lower() in ("", repo.owner.login.lower())), None)
+
+
 @route("POST", "~/pulls")
 def create(call: Call) -> Response:
     owner, _, head = call.need("head", str).rpartition(":")
-    source = call.site.names.get(f"{owner}/{call.repo.name}".lower()) if owner else call.repo
+    source = _source(call, owner)
     if source is None:
         raise invalid("PullRequest", "No such branch", "head", "invalid")
     title = call.need("title", str)
@@ -66,10 +74,36 @@ def create(call: Call) -> Response:
     if len(title) > 256:
         raise invalid("PullRequest", "title is too long (maximum is 256 characters)", "title")
     base, draft = call.need("base", str), bool(call.body.get("draft"))
+    if draft and not call.repo.has_drafts:
+        raise invalid("PullRequest", "Draft pull requests are not supported in this repository.")
+    shared = source is not call.repo and bool(call.body.get("maintainer_can_modify", True))
+    if shared and source.owner is not call.user:
+        raise invalid("PullRequest", "fork_collab Fork collab can't be granted by someone without permission")
     pull = call.site.open_pull(
         call.repo, head, title, call.description(), base=base, fork=source, draft=draft, by=call.user
     )
+    pull.maintainer_can_modify = shared
     return _detailed(call, pull, 201)
+
+
+@route("POST", "~/pulls/{number}/requested_reviewers")
+def request_reviewers(call: Call) -> Response:
+    """One name that will not do refuses them all."""
+    pull, repo = call.pull(), call.repo
+    if not repo.can_push:
+        raise Refused(403, "Must have write access to request reviews.")
+    teams = [f"{repo.owner.login}/{slug}" for slug in call.body.get("team_reviewers", [])]
+    names = [name.lower() for name in (*call.body.get("reviewers", []), *teams)]
+    if pull.user and pull.user.login.lower() in names:
+        raise Refused(422, "Review cannot be requested from pull request author.")
+    if not repo.collaborators.issuperset(names):
+        raise Refused(
+            422,
+            "Reviews may only be requested from collaborators. One or more of the users or teams you specified "
+            f"is not a collaborator of the {repo.full_name} repository.",
+        )
+    pull.requested = list(dict.fromkeys([*pull.requested, *names]))
+    return Response.of(call.show.pull(pull), 201)
 
 
 @route("GET", "~/pulls/{number}")
