@@ -126,6 +126,8 @@ def test_every_route_conforms(github, api, repo, issue, pull):
     api("PATCH", f"{R}/issues/comments/{comment.id}", {"body": "Edited"})
     api("PATCH", f"{R}/pulls/2", {"body": "Edited"})
     api.post(f"{R}/pulls", {"title": "More", "head": "more", "base": "main"})
+    repo.collaborators = {"bob", "acme/core"}
+    api.post(f"{R}/pulls/2/requested_reviewers", {"reviewers": ["bob"], "team_reviewers": ["core"]})
     note = {"body": "Here", "path": "app.py", "line": 3}
     api.post(f"{R}/pulls/2/reviews", {"event": "COMMENT", "body": "Fine", "comments": [note]}, 200)
     api.post(f"{R}/pulls/2/comments", note | {"commit_id": pull.head_sha})
