@@ -9,7 +9,7 @@ from order_taker.context import Context
 from order_taker.core import actions as a
 from order_taker.core import events as e
 from order_taker.core.records import Run
-from order_taker.core.steps.forks import session_to_copy
+from order_taker.core.steps.forks import may_copy_session
 from order_taker.core.steps.work import pull_in_hand
 from order_taker.core.thread import Thread
 from order_taker.core.values import Key, Message, Reading, Usage
@@ -19,6 +19,7 @@ from order_taker.prompts.building import Pointed, Screenshot, Seed, prompt, stee
 from order_taker.router.references import follow_references
 from order_taker.router.reviews import reviewer_prompt
 from order_taker.router.screenshots import fetch_screenshots
+from order_taker.router.templates import templates_for
 
 
 class Material(Struct, frozen=True):
@@ -31,6 +32,7 @@ class Material(Struct, frozen=True):
     reviewer_prompt: str = ""
     reading: Reading = Reading()
     pointed: Pointed = Pointed()
+    templates: dict[str, str] = {}
 
 
 def purpose(thread: Thread, run: Run) -> object:
@@ -49,7 +51,8 @@ def gather(context: Context, thread: Thread, settings: Repo, run: Run) -> Materi
     history = seed.history if seed else _inherited(context, thread, run)
     shots, missed = fetch_screenshots(context, thread, run.messages, history)
     pointed, unread = follow_references(context, thread, settings, run.messages, history)
-    return Material(seed, _briefing(context, thread, settings, run), shots, missed + unread, "", reading, pointed)
+    briefing, templates = _briefing(context, thread, settings, run), templates_for(context, thread, settings, run)
+    return Material(seed, briefing, shots, missed + unread, "", reading, pointed, templates)
 
 
 def prepare_turn(
@@ -58,41 +61,39 @@ def prepare_turn(
     """With what the agent could not be given."""
     assert run.agent
     scope, args = context.scope(thread, settings), arguments(settings, run.agent, run.stage, run.model)
-    seed, briefing, shots, missed, text, reading, pointed = astuple(material)
+    seed, briefing, shots, missed, text, reading, pointed, templates = astuple(material)
     if run.facet:
         return api.LaunchTurn(scope, run.id, run.stage, run.agent, text, True, args, verdicts.review()), []
     may_write = settings.plan_access == "full" and not reading.is_workspace
     read_only = run.stage == "triage" or (run.stage == "plan" and not may_write)
     inherited = [] if seed else _inherited(context, thread, run)
-    session, totals, forked = thread.session.id, thread.session.totals if thread.session.id else Usage(), []
-    if thread.forks.origin:
-        origin = context.store.thread(Key(thread.key.repo, thread.forks.origin.origin))
-        if copied := session_to_copy(thread, origin, settings):
-            session, totals, seed, forked = (
-                copied,
-                origin.session.totals,
-                None,
-                [e.SessionForked(origin.session.totals)],
-            )
+    session, totals = thread.session.id, thread.session.totals if thread.session.id else Usage()
+    origin = context.store.thread(Key(thread.key.repo, thread.forks.origin.origin)) if thread.forks.origin else thread
+    if forks := may_copy_session(thread, origin, settings):
+        session, totals, seed = origin.session.id, origin.session.totals, None
     inventory = context.host.ask(api.TakeInventory(scope, run.id)).inventory if run.stage == "work" else None
     launch = api.LaunchTurn(
         scope=scope,
         run=run.id,
         stage=run.stage,
         agent=run.agent,
-        prompt=prompt(thread, run, seed, read_only, briefing, shots, inherited, inventory, reading, pointed),
+        prompt=prompt(thread, run, seed, read_only, briefing, shots, inherited, inventory, reading, pointed, templates),
         read_only=read_only,
         args=args,
         schema=verdicts.for_session(thread, run.stage),
         session=session,
-        forks=bool(forked),
+        forks=forks,
         forgets_model=bool(session) and thread.choices.had_model,
         totals=totals,
         images=tuple(shot.picture for shot in shots if shot.picture),
         reading=reading,
         files=pointed.saved,
     )
-    missed = [*forked, *missed, *([e.PlannedOffline(reading.offline)] if reading.offline else [])]
+    missed = [
+        *[e.SessionForked(totals)] * forks,
+        *missed,
+        *([e.PlannedOffline(reading.offline)] if reading.offline else []),
+    ]
     return launch, [*([e.HistoryCut(seed.left_out)] if seed and seed.left_out else []), *missed]
 
 

@@ -87,6 +87,7 @@ TURNS = st.builds(
 )
 FROM_THIS_MACHINE = ["take", "dry run", "dry run", "go", "ask", "publish", "stop", "cleanup", "pause"]
 COMMANDS = ["/stop", "/stop", "/sync", "/publish", "/status", "/review", "/help"]
+CHANGES = ["/undo", "/undo", "/plan", "/base main", "/base gone", "/agent codex", "/agent claude", "/model x", "/fork"]
 PEOPLE = st.sampled_from(["alice", "alice", "bob", STRANGER])
 WORDS = st.sampled_from([GO, GO, "", "", CLEANUP])
 # Which of the things that there are, counted round.
@@ -109,6 +110,7 @@ class Conversations(RuleBasedStateMachine):
         self.said = []
         # The threads that were given a go from this machine, and for each stop there, how much had been said before it.
         self.taken, self.stops = set(), []
+        self.forks = 0
 
     @property
     def places(self):
@@ -165,6 +167,14 @@ class Conversations(RuleBasedStateMachine):
         place = pick(self.places, index)
         self.stops += [(self.w.key(place), len(self.said))] * (command == "/stop")
         self.github.comment(place, command)
+        self.take(turn)
+
+    @rule(index=PICKS, command=st.sampled_from(CHANGES), by=PEOPLE, turn=TURNS)
+    def change_of_mind(self, index, command, by, turn):
+        place = pick(self.places, index)
+        self.stops += [(self.w.key(place), len(self.said))] * (command in ("/plan", "/base gone") and by != STRANGER)
+        self.forks += command == "/fork" and by != STRANGER
+        self.github.comment(place, command, by=by)
         self.take(turn)
 
     @rule(index=PICKS, order=st.sampled_from(FROM_THIS_MACHINE), turn=TURNS)
@@ -265,6 +275,12 @@ class Conversations(RuleBasedStateMachine):
             assert set(SAID.findall(run.prompt)) <= allowed, "a stranger's text reached a prompt"
             assert run.request.stage != "work" or run.directory.path.parent.name in approved, "nobody said go"
         assert STRANGER not in {event.by for event in self.events(e.CleanupRequested)}, "a stranger cleaned up"
+        assert STRANGER not in {event.by for event in self.events(e.CommandGiven)}, "a stranger gave a command"
+
+    @invariant()
+    def no_fork_is_made_twice(self):
+        made = [place for place in self.places if "A fork of #" in (place.body or "")]
+        assert len(made) <= len(self.events(e.ForkRequested)) <= self.forks, "a fork was made twice"
 
     def is_taken(self, said):
         return isinstance(said.item, Issue) and self.w.key(said.item).slug in self.taken

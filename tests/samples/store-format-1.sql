@@ -1010,6 +1010,7 @@ INSERT INTO "events" VALUES(995,24,1,1798270251.0,'fork_requested','{"type":"for
 INSERT INTO "events" VALUES(996,24,1,1798270251.0,'fork_settled','{"type":"fork_settled","fork":89}',NULL);
 INSERT INTO "events" VALUES(997,24,1,1798270251.0,'write_queued','{"type":"write_queued","write":{"kind":"revision","number":2,"wanted":{"title":"A title","summary":"A summary.","account":"_Pushed._","checks":"Checked."}}}',NULL);
 INSERT INTO "events" VALUES(998,24,1,1798270251.0,'write_done','{"type":"write_done","write":91}',NULL);
+INSERT INTO "events" VALUES(999,24,1,1798270251.0,'write_queued','{"type":"write_queued","write":{"kind":"review_request","number":2,"reviewers":["bob","acme/core"]}}',NULL);
 CREATE TABLE pulls (
             repo INTEGER NOT NULL,
             number INTEGER NOT NULL,

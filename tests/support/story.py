@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from order_taker import config
 from order_taker.core import actions as a
 from order_taker.core import events as e
@@ -13,13 +15,16 @@ from order_taker.core.intake.door import Door
 from order_taker.core.outcomes import conclude, conclude_proposal, withdraw_proposal
 from order_taker.core.outlook import Outlook
 from order_taker.core.rules import decide
+from order_taker.core.steps.epics import created
 from order_taker.core.steps.showing import show
 from order_taker.core.values import (
     Candidate,
     Comment,
+    Deed,
     Inventory,
     Key,
     Names,
+    NewIssue,
     Place,
     Pull,
     PullRequest,
@@ -58,6 +63,8 @@ class Story:
         # What has been sent to GitHub, and the last id that it gave a comment.
         self.writes, self._id = [], 100
         self.parts = {}
+        # The stories of its forks, itself among them once it has one.
+        self.family = {}
 
     def add(self, *events):
         for event in events:
@@ -73,9 +80,12 @@ class Story:
                 self.outlook["holds"] = holds
         return self
 
+    def _outlook(self):
+        parts, family = ({number: one.thread for number, one in kin.items()} for kin in (self.parts, self.family))
+        return Outlook(now=self.now, parts=parts, family=family, **self.outlook)
+
     def decide(self):
-        parts = {number: part.thread for number, part in self.parts.items()}
-        return decide(self.thread, self.settings, Outlook(now=self.now, parts=parts, **self.outlook))
+        return decide(self.thread, self.settings, self._outlook())
 
     def owed(self):
         """Follow the rules as far as they go with no host. Returns what they then ask of one, if anything."""
@@ -92,9 +102,9 @@ class Story:
             case a.Send(outgoing):
                 self._send(outgoing)
             case a.RecordAnyTime(other=other) if other:
-                self.add(*action.events).parts[other.number].add(*action.others_events)
+                (self.add(*action.events).parts | self.family)[other.number].add(*action.others_events)
             case a.ShowStatus():
-                self.add(*show(self.thread, self.settings, Outlook(now=self.now, **self.outlook), "", 0))
+                self.add(*show(self.thread, self.settings, self._outlook(), "", 0))
             case a.Record() | a.RecordAnyTime() | a.StartRun(events=[e.CommandStarted()]):
                 self.add(*action.events)
             case a.Steer():
@@ -112,6 +122,12 @@ class Story:
         self.writes.append(outgoing.write)
         self._id += 1
         done = e.WriteDone(outgoing.id, self._id, "https://github.example" * outgoing.write.creates, int(self.now))
+        if isinstance(outgoing.write, NewIssue) and outgoing.write.fork:
+            fork = Story(20 + len(self.family))
+            fork.settings, fork.family = self.settings, self.family
+            self.family |= {self.key.number: self, fork.key.number: fork}
+            self.add(*created(self.thread, done, fork.key.number, int(self.now)))
+            return
         is_pull = isinstance(outgoing.write, PullRequest)
         self.add(*(conclude_proposal(self.thread, done, PULL, True) if is_pull else [done]))
 
@@ -133,6 +149,7 @@ class Story:
 
     def hear(self, note, backstory=None):
         door = Door(self.settings, frozenset({ALICE.id}), me=ME, people=frozenset({"alice", "bob"}))
+        door = replace(door, installed=self.outlook.get("installed", door.installed))
         return self.add(*hearing.hear(self.thread, note, door, backstory))
 
     def open(self, text="Please add a greeting."):
@@ -172,7 +189,8 @@ class Story:
         if ends == "stopped":
             self.say("/stop")
         ended = e.RunEnded(run, "succeeded" if verdict else ends, "session", verdict=verdict)
-        self.outcome(e.InventoryTaken(inventory, run, committed=bool(head or found.get("elsewhere"))), ended)
+        committed = bool(head or found.get("elsewhere"))
+        self.outcome(e.InventoryTaken(inventory, run, committed, changed=bool(committed or left)), ended)
         return run
 
     def ends(self, status="succeeded", **fields):
@@ -190,6 +208,17 @@ class Story:
     def look(self, **found):
         assert isinstance(self.owed(), a.TakeInventory)
         return self.outcome(e.InventoryTaken(Inventory(**found)))
+
+    def undo(self, commit=""):
+        """The host takes the turn back: with that commit if it was pushed."""
+        self.outcome(e.WorkspaceOpened(self.owed().existing))
+        action, saved = self.owed(), "" if commit else "refs/saved"
+        assert action.is_pushed == bool(commit)
+        files = Names(("greeting.txt",), 1)
+        deed = Deed("reverted" if commit else "taken_out", commit or saved, files)
+        return self.outcome(
+            e.InventoryTaken(Inventory(commit, deeds=(deed,))), e.Undone(action.runs, files, commit, saved)
+        )
 
     def gate(self, head, onto="", **policy):
         """The candidate is made, and the policy judges it."""

@@ -18,6 +18,7 @@ from order_taker.core.values import (
     FailedCheck,
     Inventory,
     Message,
+    Names,
     Objection,
     Place,
     ThreadOutcome,
@@ -29,6 +30,8 @@ from tests.support.story import ALICE, BASE, CLEANUP, GO, WORKSPACE, Story, unco
 
 SAID = [GO, GO, GO, "Why?", "Why?", CLEANUP, "/stop", "/stop", "/sync", "/publish", "/publish", "/review", "/status"]
 SAID += ["/stop\nNot that.", "/publish\nWhy?", "@bob Why?"]
+SAID += ["/undo", "/undo\nAnother way.", "/stop\n/undo", "/plan", "/base old", f"/base gone\n{GO}", f"/fork {GO}"]
+SAID += ["/agent codex", "/agent claude\nWhy?", "/model small", f"/model -x\n{GO}"]
 SETTINGS = {
     "verify": "make",
     "setup": "make",
@@ -84,6 +87,7 @@ class Walk(Story):
             self.act,
             self.on_the_pull,
             self.wait,
+            self.resume,
         ]
 
     def comment(self):
@@ -135,6 +139,10 @@ class Walk(Story):
             if part.thread.live:
                 part.add(e.Closed(part.key.number, int(self.now)), e.CleanedUp())
 
+    def resume(self):
+        if not self.thread.runs:
+            self.add(e.TerminalOpened("user"))
+
     def wait(self):
         self.later(self.random.choice([100, 4000]))
 
@@ -170,7 +178,10 @@ class Walk(Story):
             return [ended]
         left = (uncommitted("left.txt", run.id),) * self.chance(0.2)
         committed = self.chance(0.7)
-        return [e.InventoryTaken(Inventory(self.commit(committed), uncommitted=left), run.id, committed), ended]
+        return [
+            e.InventoryTaken(Inventory(self.commit(committed), uncommitted=left), run.id, committed, (), committed),
+            ended,
+        ]
 
     def commit(self, new):
         self.commits += new
@@ -203,6 +214,15 @@ class Walk(Story):
             case a.Push(candidate=candidate) | a.FindPush(candidate):
                 missed = e.BranchMoved() if isinstance(action, a.Push) else e.PushMissed()
                 return [missed if bad else e.Pushed(candidate.head)]
+            case a.FindBase(branch):
+                return [e.BaseChecked(branch, branch != "gone")]
+            case a.Undo() if bad:
+                return [e.UndoFailed(conflicts=Names(("a",), 1))]
+            case a.Undo(runs, is_pushed):
+                head = self.commit(is_pushed) * is_pushed
+                return [e.InventoryTaken(Inventory(head)), e.Undone(runs, Names(("a",), 1), head)]
+            case a.AwaitTerminal():
+                return [e.TerminalClosed()]
             case a.CleanUp():
                 return [e.CleanedUp(("refs/rescue",) * bad, branch_deleted=action.merged)]
         raise AssertionError(action)

@@ -51,10 +51,10 @@ def _begin(thread: Thread, settings: Repo, position: int, fork: Fork, outlook: O
     return [*events, *carry_out(after(other, *events), settings, orders, outlook.installed, [opening])]
 
 
-def session_to_copy(thread: Thread, origin: Thread, settings: Repo) -> str:
+def may_copy_session(thread: Thread, origin: Thread, settings: Repo) -> bool:
     """Only while it is as it was at the fork. In the sandbox, no thread can read another's."""
     assigned = thread.forks.origin
     if not assigned or thread.session.id or settings.sandbox or (origin.workspace and origin.workspace.sandboxed):
-        return ""
+        return False
     is_same = (origin.agent, origin.session.id) == (thread.agent, assigned.session)
-    return assigned.session if is_same and origin.session.used_at < assigned.position else ""
+    return bool(assigned.session) and is_same and origin.session.used_at < assigned.position
