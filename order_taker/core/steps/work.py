@@ -25,7 +25,7 @@ def open_workspace(thread: Thread, settings: Repo) -> a.Action:
 
 
 def start_of_work(
-    action: a.OpenWorkspace, settings: Repo, default: str, me: str, chosen: str
+    action: a.OpenWorkspace, settings: Repo, default: str, me: str, chosen: str = ""
 ) -> Pull | str | e.WorkRefused:
     """The pull request to commit to, or else the base of a new branch."""
     if not (pull := action.pull):

@@ -40,7 +40,7 @@ def revised(
         before, after = (as_posted(getattr(one, name)).replace("\r\n", "\n") for one in (old, new))
         found, done = _find(body, before), _find(body, after)
         # A repeat finds its own work, in which the old text may live on.
-        if before == after or (done and (not found or done.start <= found.start < done.stop)):
+        if before == after or (done and (not found or (done.start <= found.start and found.stop <= done.stop))):
             continue
         if found:
             body = body[: found.start] + after + body[found.stop :]

@@ -19,7 +19,7 @@ def test_a_backport_is_planned_on_its_base_and_proposed_to_it(w):
     assert (w.root / "old.txt").exists()
     w.agent.on(stage="writing", shell=commit())
     w.say(issue, GO)
-    [pull] = w.github.pulls_for(issue)
+    [pull] = w.repo.pulls
     assert (pull.base, "old.txt" in w.pushed(pull.head)) == ("release/1", True)
 
 
