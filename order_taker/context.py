@@ -149,6 +149,14 @@ class Context:
             near += [other for other in kin if other not in found]
         return found
 
+    def _spent_on_epic(self, thread: Thread) -> float:
+        repo, parent = thread.key.repo, thread.epics.parent
+        if not ((thread.epic or parent) and any(one.max_cost_per_thread for one in self.config.repos.values())):
+            return 0
+        whole = thread if thread.epic else self.store.thread(Key(repo, parent))
+        parts = [self.store.thread(Key(repo, part.number)) for part in whole.epic.parts] if whole.epic else None
+        return sum(one.session.spent for one in (whole, *parts)) if parts else 0
+
     def outlook(self, thread: Thread | None = None) -> Outlook:
         parts = [Key(thread.key.repo, part.number) for part in thread.epic.parts] if thread and thread.epic else []
         now, machine, cap = self.now(), self.store.machine(), self.config.file.max_cost_per_day
@@ -161,6 +169,8 @@ class Context:
             max_cost_per_day=cap,
             tomorrow=(midnight + timedelta(days=1)).timestamp(),
             has_board=self.config.file.board is not None,
+            has_review_column=bool(self.config.file.board and self.config.file.board.statuses.review),
+            spent_on_epic=self._spent_on_epic(thread) if thread else 0,
             default_branch=known.default_branch if thread and (known := machine.repo(thread.key.repo)) else "",
             parts={key.number: self.store.thread(key) for key in parts},
             family=self.family(thread) if thread else {},

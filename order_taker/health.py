@@ -37,6 +37,8 @@ class Health(Struct):
     # By subject, such as "config" or "github".
     problems: dict[str, str] = {}
     repos: dict[str, RepoHealth] = {}
+    # Worth knowing, though nothing is wrong.
+    notices: list[str] = []
 
 
 def read_health(paths: Paths) -> Health:

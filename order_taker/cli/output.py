@@ -43,3 +43,11 @@ def progress(text: str) -> AbstractContextManager[object]:
 def require_terminal() -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise Problem("The dashboard needs a terminal. For a script, use `order_taker status --json`.")
+
+
+def agrees(question: str) -> bool:
+    try:
+        return bool(sys.stdin) and click.confirm(question)
+    except click.Abort:
+        show()
+        return False

@@ -1,4 +1,4 @@
-"""How `init` offers the sandbox and manual publishing."""
+"""How `init` offers the sandbox, manual publishing, and answering only when addressed."""
 
 import shutil
 from contextlib import suppress
@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from order_taker.cli.output import show
+from order_taker.cli.output import agrees, show
+from order_taker.cli.terminal import on_terminal
 from order_taker.config.writing import as_members, set_keys
 
 OFFERS = (
@@ -37,3 +38,12 @@ def offer_safeguards(file: Path) -> None:
     if "sandbox" in chosen:
         missing = "" if shutil.which("srt") else "srt is not on PATH, so no agent can run yet. "
         show(f"{missing}`order_taker doctor` says what the sandbox still needs.", fg="yellow")
+
+
+def offer_addressed(file: Path) -> None:
+    show("\nEvery comment on a thread costs a run, even one that is meant for a teammate.")
+    if not on_terminal():
+        show('To answer only what is meant for the agent, add "answer": "addressed" to the config.')
+    elif agrees("Answer only what is meant for the agent?"):
+        set_keys(file, None, {"answer": "addressed"})
+        show(f'Saved "answer": "addressed" in {file}.', fg="green")

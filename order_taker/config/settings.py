@@ -148,11 +148,17 @@ class Settings(ProjectFile, frozen=True, kw_only=True):
     labels: Annotated[Labels, about("The labels that show a thread's state.")] = field(default_factory=Labels)
     approval_phrases: Annotated[list[Text], about("Whole comments that approve a waiting plan.")] = []
     pr_prefix: Annotated[str, about("On a pull request, only comments that begin with this reach the agent.")] = ""
+    answer: Annotated[
+        Literal["all", "addressed"], about("With `addressed`, only what is meant for the agent starts a run.")
+    ] = "all"
+    review_pushes: Annotated[bool, about("Review a reviewed pull request again when a person pushes to it.")] = False
     review_bots: Annotated[list[Text], about("Bot accounts whose reviews count as untrusted feedback.")] = []
     review: Annotated[Literal["off", "single", "deep"], about("Who checks work before it is pushed.")] = "off"
     stages: Annotated[Stages, about("The agent, model and pool of each stage.")] = field(default_factory=Stages)
     specs_dir: Annotated[Text, about("Where a linked branch adds its spec.")] = "docs/specs/"
-    max_cost_per_thread: Annotated[Dollars | None, about("US dollars after which a thread waits.")] = None
+    max_cost_per_thread: Annotated[
+        Dollars | None, about("US dollars after which a thread, or a whole epic, waits.")
+    ] = None
 
 
 class RepoEntry(Settings, frozen=True, kw_only=True):
@@ -175,6 +181,9 @@ class Statuses(Section, frozen=True):
     blocked: Annotated[Text, about("The column for what waits for a person.")] = field(
         default="Blocked", name="Blocked"
     )
+    review: Annotated[str, about("A column for what has an open pull request. Done holds that when absent.")] = field(
+        default="", name="Review"
+    )
     done: Annotated[Text, about("The column for what has a pull request.")] = field(default="Done", name="Done")
     failed: Annotated[Text, about("The column for what ended without one.")] = field(default="Failed", name="Failed")
 
@@ -182,7 +191,7 @@ class Statuses(Section, frozen=True):
 class Board(Section, frozen=True):
     owner: Annotated[Text, about("The user or organization that owns the board.")]
     number: Annotated[Count, about("The number in the board's address.")]
-    statuses: Annotated[Statuses, about("Your names for the five columns.")] = field(default_factory=Statuses)
+    statuses: Annotated[Statuses, about("Your names for the columns.")] = field(default_factory=Statuses)
 
 
 Port = Annotated[int, Meta(ge=1, le=65535)]

@@ -81,8 +81,19 @@ class AwaitTerminal(HostAction, frozen=True):
     """Getting the lock shows that the terminal is gone."""
 
 
-class FindBase(HostAction, frozen=True):
-    """Ask the origin whether it has the branch. This alone needs no lock."""
+class Lookup(HostAction, frozen=True):
+    """It touches neither the session nor the workspace, so it needs no lock and waits for no run."""
+
+
+class ScoutPart(Lookup, frozen=True):
+    """Ask whom an epic's next part is assigned to."""
+
+    part: int
+    number: int
+
+
+class FindBase(Lookup, frozen=True):
+    """Ask the origin whether it has the branch."""
 
     branch: str
 
@@ -132,6 +143,7 @@ class OpenReview(HostAction, frozen=True):
     since: str
     candidate: Candidate | None = None
     pull: int = 0
+    focus: str = ""
 
 
 class Push(HostAction, frozen=True):

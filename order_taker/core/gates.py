@@ -8,7 +8,7 @@ from order_taker.core.records import Gates
 from order_taker.core.steps.conversation import post_draft, propose, report, say, whose_turn
 from order_taker.core.steps.feedback import answer_feedback
 from order_taker.core.steps.pulls import revise
-from order_taker.core.steps.reviews import PLAN, facets
+from order_taker.core.steps.reviews import PLAN, facets, reviewed
 from order_taker.core.steps.scouting import plan_path
 from order_taker.core.steps.unpublished import hand_in
 from order_taker.core.steps.work import command, start_command
@@ -17,7 +17,7 @@ from order_taker.core.values import Place
 from order_taker.core.wording import messages, objections, reports
 
 # The host's prompts that answer bad work. Every other retry is free.
-STRIKES = ("verify_failed", "blocked", "doubted", "objections", "plan_missing", "evidence_missing")
+STRIKES = ("verify_failed", "blocked", "doubted", "objections", "plan_missing", "evidence_missing", "evidence_failed")
 
 
 def next_gate(thread: Thread, settings: Repo, now: float) -> a.Action | None:
@@ -77,8 +77,7 @@ def _review(thread: Thread, gates: Gates, settings: Repo) -> a.Action | None:
     deep = settings.review == "deep" or thread.wants_deep_review
     if gates.is_undo or gates.objections is not None or not (deep or settings.review == "single"):
         return None
-    since = thread.reviews.last.review.head if thread.reviews.last else ""
-    return a.OpenReview((PLAN,) if thread.scouting.plan_owed else facets(deep), since, gates.candidate)
+    return a.OpenReview((PLAN,) if thread.scouting.plan_owed else facets(deep), reviewed(thread, deep), gates.candidate)
 
 
 def _is_manual(thread: Thread, gates: Gates, settings: Repo) -> bool:
@@ -110,6 +109,15 @@ def after_verify(thread: Thread, settings: Repo, ended: e.CommandEnded) -> list[
         return []
     told = messages.transcript_of(ended)
     return _strike(thread, settings, e.AgentPrompted("verify_failed", told), reports.unverified(ended))
+
+
+def after_evidence(thread: Thread, settings: Repo) -> list[e.Event]:
+    """A command may well fail before the change, or both times. One that the change breaks is no evidence for it."""
+    runs = thread.gates.evidence if thread.gates else []
+    if [run.status == "succeeded" for run in runs] != [True, False]:
+        return []
+    prompt = e.AgentPrompted("evidence_failed", messages.transcript_of(runs[1]))
+    return _strike(thread, settings, prompt, reports.broken_evidence(runs[1]))
 
 
 def after_review(thread: Thread, settings: Repo, concluded: e.ReviewConcluded) -> list[e.Event]:

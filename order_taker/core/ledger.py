@@ -15,7 +15,7 @@ KEPT_SECONDS = 86_400
 
 
 class Change(Struct, frozen=True):
-    """A change of Status, from an issue's timeline."""
+    """A change of Status, from an issue's timeline. A removal from the board has no Status."""
 
     id: str
     by: Account
@@ -42,6 +42,10 @@ class Track(Struct, omit_defaults=True):
     writes: list[tuple[int, str]] = []
     # When to read its timeline once more, for a move to Ready that no list showed.
     audit: int = 0
+    # Its issue's node id; when it was seen to have left its column while work was under way; and that it is gone.
+    node: str = ""
+    left: int = 0
+    gone: bool = False
     # Why its last move was not made.
     trouble: str = ""
     failures: int = 0
@@ -51,6 +55,7 @@ class Track(Struct, omit_defaults=True):
         """A card that is removed and added again is another item."""
         if item != self.item:
             self.item, self.updated, self.taken = item, 0, 0
+        self.gone = False
 
     def recover(self) -> None:
         self.trouble, self.failures, self.retry = "", 0, 0
@@ -64,9 +69,9 @@ class Track(Struct, omit_defaults=True):
 
     def overwritten(self, timeline: list[Change], ready: str, me: Account) -> list[Change]:
         """The moves to Ready that a write of ours came straight after. GitHub has no write-if-unchanged."""
-        return [change for change, after in pairwise(timeline) if change.is_to(ready) and self._is_ours(after, me)]
+        return [change for change, after in pairwise(timeline) if change.is_to(ready) and self.is_ours(after, me)]
 
-    def _is_ours(self, change: Change, me: Account) -> bool:
+    def is_ours(self, change: Change, me: Account) -> bool:
         """The account does not tell, since a person may share it."""
         return change.by.id == me.id and any(
             at <= change.at <= at + WRITE_SECONDS and change.is_to(name) for at, name in self.writes
@@ -77,6 +82,9 @@ class Ledger(Struct, omit_defaults=True):
     tracks: dict[int, dict[int, Track]] = {}
     # After an outage no move is tried until then, since one that hangs keeps replies waiting.
     down_until: float = 0
+    # The repos whose cards have been read. Then the items that stood in Ready at first, too many to start, and when.
+    repos: list[str] = []
+    backlog: dict[int, int] = {}
 
     def track(self, card: Key) -> Track:
         return self.tracks.setdefault(card.repo, {}).setdefault(card.number, Track())
@@ -87,5 +95,11 @@ class Ledger(Struct, omit_defaults=True):
     def forget(self, card: Key, now: int) -> None:
         """For a card that is off the board, unless it may only have been missed between two pages."""
         track = self.track(card)
-        if not (track.taken or track.trouble or track.wrote_since(now - KEPT_SECONDS) or track.added > now - LAG):
+        if not (
+            track.taken
+            or track.trouble
+            or track.left
+            or track.wrote_since(now - KEPT_SECONDS)
+            or track.added > now - LAG
+        ):
             del self.tracks[card.repo][card.number]

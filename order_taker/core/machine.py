@@ -18,6 +18,7 @@ class Machine(Struct):
     repos: dict[str, e.RepoWatched] = {}
     pins: dict[str, int] = {}
     paused: bool = False
+    backlog: int = 0
     holds: dict[Agent, e.AgentHeld] = {}
     # The last word on each ref that the console was asked to take, the newest last.
     takes: dict[str, e.TakeRequested | e.TakeAnswered] = {}
@@ -32,6 +33,8 @@ class Machine(Struct):
                 self.server = event.api_url
             case e.RubyStateRead():
                 self.ruby = event.repos
+            case e.BacklogCounted():
+                self.backlog = event.cards
             case e.Paused() | e.Unpaused():
                 self.paused = isinstance(event, e.Paused)
             case e.AgentHeld():

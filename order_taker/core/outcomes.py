@@ -7,7 +7,7 @@ from order_taker.core import fold, gates
 from order_taker.core.outlook import Outlook
 from order_taker.core.records import Outgoing, Run
 from order_taker.core.steps import commands, epics, follow_up, pulls, reviews, scouting, terminal, undo
-from order_taker.core.steps.conversation import answer, post_draft, remark, report, say
+from order_taker.core.steps.conversation import answer, is_selective, post_draft, remark, report, say, waits_for_reply
 from order_taker.core.steps.feedback import answer_feedback
 from order_taker.core.steps.session import hold_agent
 from order_taker.core.text.splitting import close_fence
@@ -24,7 +24,7 @@ from order_taker.core.values import (
     Revision,
     Verdict,
 )
-from order_taker.core.wording import changes, messages, objections, unpublished
+from order_taker.core.wording import changes, messages, objections, team, unpublished
 
 MAX_REFUSALS = 5
 # How often the host tries again by itself, for each cause, between two words from a person.
@@ -64,6 +64,9 @@ def failure_of(action: a.HostAction, cause: str) -> e.Event:
             return e.StepFailed("review", cause)
         case a.FindPush():
             return e.StepFailed("push", cause)
+        case a.ScoutPart():
+            # Its own start meets the same failure, and says so.
+            return e.PartScouted(action.part)
         case a.FindBase():
             return e.BaseChecked(action.branch, False, cause)
         case a.Undo():
@@ -81,6 +84,12 @@ def _consequences(thread: Thread, settings: Repo, outcome: e.Event, outlook: Out
     match outcome:
         case e.CommandEnded(stage="recheck") | e.MergeFound(head=""):
             return follow_up.settle(thread, outcome)
+        case e.RunEnded(status="stopped") | e.CommandEnded(status="stopped") if (
+            thread.commands.held and not thread.draft
+        ):
+            return []  # An `/undo` follows, and its answer says what is left.
+        case e.RunEnded(status="stopped") if thread.session.last_stage == "work" and _plans_again(thread):
+            return report(thread, settings)  # `/plan` has answered.
         case e.RunEnded(status="stopped") if thread.session.last_stage != "work":
             return remark(thread, messages.STOPPED)
         case e.RunEnded(status="stopped") | e.CommandEnded(status="stopped"):
@@ -98,7 +107,9 @@ def _consequences(thread: Thread, settings: Repo, outcome: e.Event, outlook: Out
             return gates.after_verify(thread, settings, outcome)
         case e.CommandEnded(stage="before" | "after"):
             failure = e.StepFailed("publish", messages.transcript_of(outcome))
-            return [] if outcome.ran else conclude(thread, settings, failure, outlook)
+            return (
+                gates.after_evidence(thread, settings) if outcome.ran else conclude(thread, settings, failure, outlook)
+            )
         case e.CommandEnded(status="succeeded"):
             return []
         case e.CommandEnded(stage="setup"):
@@ -118,6 +129,10 @@ def _consequences(thread: Thread, settings: Repo, outcome: e.Event, outlook: Out
             return undo.after_undo(thread, settings)
         case e.UndoFailed():
             return commands.after_undo_failed(thread, outcome)
+        case e.PartScouted(assignees=(_, *_)):
+            return epics.leave_part(thread, outcome)
+        case e.PartDeferred() if thread.epics.deferred_to:
+            return remark(thread, team.part_deferred(outcome.parent))
         case e.Scouted():
             return scouting.after_scouting(thread, outcome)
         case e.ChoiceNeeded():
@@ -132,6 +147,9 @@ def _consequences(thread: Thread, settings: Repo, outcome: e.Event, outlook: Out
             thread.checks and thread.checks.failures and thread.conversation.nudges[-1:] == ["checks"]
         ):
             return answer_feedback(thread, settings, "", messages.NO_FIX)
+        case e.NothingCommitted(synced=False) if epics.needs_no_commit(thread):
+            reply = answer_feedback(thread, settings, "", team.NO_COMMIT_NEEDED)
+            return [*reply, e.PartUnneeded(), e.WriteQueued(Closing(thread.number))]
         case e.NothingCommitted():
             note = messages.UP_TO_DATE if outcome.synced else "" if thread.draft else unpublished.NOTHING_WAITING
             return [*pulls.revise(thread), *answer_feedback(thread, settings, "", note)]
@@ -164,6 +182,10 @@ def _consequences(thread: Thread, settings: Repo, outcome: e.Event, outlook: Out
         case e.WriteRefused() if (item := thread.outgoing(outcome.write)) and item.refusals >= MAX_REFUSALS:
             return [e.WriteAbandoned(item.id, outcome.reason), *_after_abandoning(thread, item, outcome.reason)]
     return []
+
+
+def _plans_again(thread: Thread) -> bool:
+    return thread.live and thread.uses_workspace and not (thread.approved or thread.life.withdrawn)
 
 
 def _may_nudge(thread: Thread, cause: str) -> bool:
@@ -201,13 +223,16 @@ def _after_run(thread: Thread, settings: Repo, ended: e.RunEnded) -> list[e.Even
     if ended.status in ("stalled", "died") and _may_nudge(thread, ended.status):
         return [e.AgentPrompted(ended.status)]
     failure = messages.run_failed(agent, ended, settings)
+    failure = messages.paragraphs(failure, changes.own_model(thread) * (ended.status == "failed"))
     return post_draft(thread, settings, failure) or answer(thread, settings, failure)
 
 
 def _after_answer(thread: Thread, settings: Repo, ended: e.RunEnded) -> list[e.Event]:
     if thread.session.last_stage == "plan":
         waits = thread.phase == "planning" and not thread.inbox and ended.text.strip()
-        return answer(thread, settings, ended.text, messages.PLANNED if waits else "")
+        # It must not ask for a reply that would be passed over.
+        heard = waits_for_reply(thread) or not (is_selective(thread, settings) or settings.pr_prefix)
+        return answer(thread, settings, ended.text, messages.PLANNED if waits and heard else "")
     if thread.draft and thread.unpublished.tidying:
         return _after_tidying(thread, settings, thread.draft, ended.verdict)
     if not ended.verdict and _may_nudge(thread, "verdict") and not thread.queued:

@@ -16,9 +16,12 @@ class Outlook(Struct, frozen=True, kw_only=True):
     max_cost_per_day: float | None = None
     tomorrow: float = 0
     has_board: bool = False
+    has_review_column: bool = False
     default_branch: str = ""
     # The threads of an epic's parts, by number.
     parts: dict[int, Thread] = {}
+    # What the epic that it is, or is a part of, has cost with all its parts. It is counted only when there is a cap.
+    spent_on_epic: float = 0
     # The thread that was first forked, and all its forks, by number.
     family: dict[int, Thread] = {}
     installed: tuple[Agent, ...] = AGENTS

@@ -66,6 +66,9 @@ class Life(Record, frozen=True):
     cleanup_asked: bool = False
     # What went wrong last, in a few words.
     trouble: str = ""
+    # How the go that stands was given, and whether the thread was taken back with no word since.
+    go: str = ""
+    withdrawn: bool = False
 
 
 class Conversation(Record, frozen=True):
@@ -93,6 +96,10 @@ class Conversation(Record, frozen=True):
     # The comment that holds the latest plan: zero without one, and -1 until it is posted. Then GitHub's time of it.
     plan_id: int = 0
     planned_at: int = 0
+    # How many plans it has had since the last go.
+    plans: int = 0
+    # Who last asked for something on GitHub.
+    asker: str = ""
     # The time of the latest comment that a run was given, and of the latest answer that only GitHub has.
     given_at: int = 0
     answered_at: int = 0
@@ -165,6 +172,8 @@ class Session(Record, frozen=True):
     # The agent's last turn left the next word to a person, or gave up.
     asking: bool = False
     gave_up: bool = False
+    # Its last planning answer held a question.
+    questioned: bool = False
     # Why the last turn may have read old code.
     offline: str = ""
 
@@ -193,6 +202,8 @@ class Epic(Record, frozen=True):
     order: Literal["", "stop", "go"] = ""
     # The parts that it has said are waiting for a person, since they last started.
     awaited: list[int] = []
+    # The part that was just found to be nobody else's.
+    cleared: int | None = None
 
     @property
     def is_paused(self) -> bool:
@@ -205,8 +216,12 @@ class Epics(Record, frozen=True):
     own: Epic | None = None
     parent: int = 0
     parents_card: Card | None = None
-    # Its pull request, or an epic's last, was merged.
+    # Its work is done: by its pull request, an epic's last, someone else's, or with no commit.
     landed: bool = False
+    # The epic that is to start it, since its card was moved to Ready.
+    deferred_to: int = 0
+    # The turn in hand answers a question, so its `done` says nothing of the part.
+    is_asked: bool = False
 
 
 class Fork(Record, frozen=True):
@@ -399,6 +414,10 @@ class Reviews(Record, frozen=True):
     current: Review | None = None
     reviewers: list[Run] = []
     last: ReviewConcluded | None = None
+    was_asked: bool = False
+    # The latest heads that are ours or were reviewed, and whether someone has pushed another since.
+    heads: list[str] = []
+    is_behind: bool = False
 
 
 class Progress(Record, frozen=True):
@@ -425,6 +444,8 @@ class Labels(Record, frozen=True):
     changed_at: int = 0
     # GitHub's time at which we last added each label, by issue and by its name in lower case.
     added: dict[int, dict[str, int]] = {}
+    # As `TriggerSeen` names them.
+    triggers: list[str] = []
 
 
 class Outgoing(Record, frozen=True):
@@ -440,6 +461,8 @@ class Outgoing(Record, frozen=True):
     withdrawn: bool = False
     # Why it is delayed, or was abandoned.
     reason: str = ""
+    # Whose turn it is, if it says "Your turn".
+    asker: str = ""
 
 
 class Outbox(Record, frozen=True):

@@ -16,7 +16,7 @@ from order_taker.core.steps.forks import next_in_forks
 from order_taker.core.steps.labels import reconcile_labels
 from order_taker.core.steps.life import end
 from order_taker.core.steps.outbox import next_writes
-from order_taker.core.steps.reviews import facets, next_in_review, unjudged
+from order_taker.core.steps.reviews import next_in_review, next_review, unjudged
 from order_taker.core.steps.scouting import scout
 from order_taker.core.steps.session import agent_for, obstacle
 from order_taker.core.steps.showing import next_showing
@@ -76,11 +76,7 @@ def next_step(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action | No
         return _converse(thread, settings, outlook)
     if thread.publishing:
         return next_gate(thread, settings, outlook.now)
-    if asked := thread.reviews.asked:
-        return a.OpenReview(
-            facets(asked.deep), thread.reviews.last.review.head if thread.reviews.last else "", pull=asked.pull
-        )
-    return fix_checks(thread, settings)
+    return next_review(thread, settings) or fix_checks(thread, settings)
 
 
 def _converse(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action | None:

@@ -87,6 +87,7 @@ def holds_up_work(thread: "Thread", event: e.CommandRefused) -> bool:
     return bool(is_due) and event.command in ("base", "agent", "model")
 
 
+BY_BOARD, BY_LABEL = "the board", "the approved label"
 TO_CORRECT = "a command needs correcting"
 GO: dict[State, State] = {PLANNING: WORKING, TRIAGE: WORKING}
 NO_GO: dict[State, State] = {WORKING: PLANNING, TRIAGE: PLANNING}
@@ -110,6 +111,8 @@ TABLE = (
     Row(e.EpicPlanned, GO),
     Row(e.PartStarted, {ARCHIVED: WORKING, MUTED: ALOUD, **GO, **CARRY_ON}),
     Row(e.PlanningResumed, NO_GO),
+    Row(e.Withdrawn, NO_GO, When("work has not begun", lambda thread, _: not (thread.work_has_begun or thread.epic))),
+    Row(e.PartDeferred, NO_GO, When("the board gave the go", lambda thread, _: thread.life.go == BY_BOARD)),
     Row(e.TriageAsked, {TRIAGE: PLANNING}),
     Row(e.BranchDoubted, NO_GO),
     Row(e.WorkRefused, NO_GO),

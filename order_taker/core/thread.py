@@ -169,6 +169,16 @@ class Thread(Struct, frozen=True, omit_defaults=True):
         return self.stage == "work" or (self.workspace is not None and not self.epic)
 
     @property
+    def work_has_begun(self) -> bool:
+        """Whether an agent has been given this round's workspace."""
+        return self.workspace is not None and self.session.last_stage == "work"
+
+    @property
+    def is_finished(self) -> bool:
+        """Its work has landed, and no new go was given."""
+        return (self.pulls.merged or (self.epics.landed and not self.open_pull)) and not self.life.go
+
+    @property
     def undoing(self) -> bool:
         return self.undo.asked or self.undo.is_publishing
 
@@ -204,9 +214,14 @@ class Thread(Struct, frozen=True, omit_defaults=True):
         return self.delegating or (self.epic is not None and "started" in self.epic.states)
 
     @property
+    def has_held_order(self) -> bool:
+        """Whether a go or a command waits below another command."""
+        return any(one and (one.go or one.lines) for one in (self.commands.held, self.commands.refused))
+
+    @property
     def can_stop(self) -> bool:
         owed = self._owes_more_than_cleanup or (self.proposal and not self.proposal.withdrawn)
-        return bool(self.runs) or self.has_parts_to_stop or bool(owed and not self.halted)
+        return bool(self.runs) or self.has_parts_to_stop or bool(owed and not self.halted) or self.has_held_order
 
     @property
     def proposal(self) -> Outgoing | None:
@@ -276,7 +291,7 @@ class Thread(Struct, frozen=True, omit_defaults=True):
             return True
         if self.runs or self.life.cleanup == Cleanup.OWED:
             return False
-        return self.halted or (self.live and not (self.owes_work or self.delegating))
+        return self.halted or (self.live and not (self.owes_work or self.delegating or self.epics.deferred_to))
 
     @property
     def activity(self) -> str:
@@ -298,6 +313,7 @@ class Thread(Struct, frozen=True, omit_defaults=True):
             (self.publishing, "publishing"),
             (self.outbox.waiting, "posting"),
             (self.delegating, "waiting for a part"),
+            (self.epics.deferred_to, "waiting for its epic"),
         )
         return next((word for owed, word in steps if owed), "")
 

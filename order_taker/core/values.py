@@ -33,7 +33,20 @@ class Place(Value, frozen=True):
 
 
 MessageKind = Literal[
-    "issue", "pull", "comment", "review", "inline", "terminal", "reply", "host", "assigned", "labeled", "moved", "plan"
+    "issue",
+    "pull",
+    "comment",
+    "review",
+    "inline",
+    "terminal",
+    "reply",
+    "host",
+    "assigned",
+    "labeled",
+    "moved",
+    "plan",
+    "unassigned",
+    "unlabeled",
 ]
 
 
@@ -327,7 +340,7 @@ class Part(Value, frozen=True):
     number: int = 0
 
 
-PartState = Literal["new", "waiting", "started", "merged", "closed", "skipped"]
+PartState = Literal["new", "waiting", "started", "merged", "closed", "skipped", "theirs"]
 
 
 class Verdict(Value, frozen=True):
@@ -453,7 +466,7 @@ class Label(Write, frozen=True, tag="label"):
     on: bool
 
 
-Column = Literal["ready", "running", "blocked", "done", "failed"]
+Column = Literal["ready", "running", "blocked", "review", "done", "failed"]
 
 
 class Move(Write, frozen=True, tag="move"):

@@ -2,6 +2,7 @@
 
 import os
 
+from order_taker.core.wording import team
 from order_taker.doctor.exam import Exam, Results, need
 from order_taker.errors import Problem
 from order_taker.github.credentials import api_url
@@ -36,6 +37,12 @@ def server(exam: Exam, _: str) -> Results:
     if exam.paths.store.exists() and (recorded := recorded_machine(exam.paths.store).server):
         require_server(recorded, api_url(exam.config.file.github, exam.environ), exam.paths.state)
         yield "ok", f"It belongs to {recorded}."
+
+
+def backlog(exam: Exam, _: str) -> Results:
+    need(("store", "event log") in exam.passed, "a sound event log")
+    if exam.paths.store.exists() and (cards := recorded_machine(exam.paths.store).backlog):
+        yield "warning", team.backlog(cards)
 
 
 def ruby_state(exam: Exam, _: str) -> Results:

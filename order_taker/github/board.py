@@ -160,7 +160,7 @@ class Project:
         return self.client.write("PATCH", f"{self._path}/items/{item.id}", fields).read(Item)
 
     def timelines(self, nodes: list[str]) -> dict[str, list[Change]]:
-        """Each issue's changes of Status on this board, oldest first. Only GraphQL says who made them."""
+        """Each issue's moves on this board and off it, oldest first. Only GraphQL says who made them."""
         return {
             node["id"]: [
                 _change(event)
@@ -198,8 +198,8 @@ def _change(event: dict[str, Any]) -> Change:
         id=event["id"],
         by=Account(actor["login"], actor.get("databaseId") or 0) if actor else NOBODY,
         at=int(datetime.fromisoformat(event["createdAt"]).timestamp()),
-        status=event["status"],
-        first=not event["previousStatus"],
+        status=event.get("status", ""),
+        first=not event.get("previousStatus", "none"),
         # GitHub's own bot has been reported to move cards with `wasAutomated` false.
         automated=event["wasAutomated"] or bool(actor and actor["__typename"] == "Bot"),
     )

@@ -13,6 +13,7 @@ COLUMNS: dict[Column, tuple[str, str]] = {
     "ready": ("GREEN", "A person said go"),
     "running": ("YELLOW", "A run has it"),
     "blocked": ("ORANGE", "It waits for a person"),
+    "review": ("BLUE", "Its pull request is open"),
     "done": ("PURPLE", "Its pull request is open, or merged"),
     "failed": ("RED", "It ended with no pull request"),
 }
@@ -57,7 +58,9 @@ def _find(field: Field | None, name: str) -> Option | None:
 
 class Layout:
     def __init__(self, board: Board, fields: list[Field]) -> None:
-        self.names: dict[Column, str] = {column: getattr(board.statuses, column) for column in COLUMNS}
+        self.names: dict[Column, str] = {
+            column: name for column in COLUMNS if (name := getattr(board.statuses, column))
+        }
         self._fields = {field.name.casefold(): field for field in fields}
         self.status, self.evidence, self.review = map(self._fields.get, ("status", "evidence", "review"))
         self.required, self.deep = _find(self.evidence, REQUIRED.name.raw), _find(self.review, DEEP.name.raw)
@@ -88,8 +91,9 @@ class Layout:
             if field and field.data_type != "single_select":
                 raise Problem(f"The board's field {field.name} is not a single select. Rename it, and try again.")
         columns: dict[str, Option] = {}
-        for column, (color, description) in COLUMNS.items():
-            name = self.names[column]
+        for column, name in self.names.items():
+            color, description = COLUMNS[column]
+            description = "It is merged" if column == "done" and "review" in self.names else description
             columns.setdefault(name.casefold(), Option("", Text(name), color, Text(description)))
         wanted = [
             Gap("Status", self.status, list(columns.values())),

@@ -49,6 +49,7 @@ LINKS = """
 query Survey($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) {
     issue(number: $number) {
+      parent { number repository { databaseId } }
       linkedBranches(first: 20) { nodes { ref { name repository { databaseId } } } }
       subIssues(first: 100) {
         nodes {
@@ -63,15 +64,35 @@ query Survey($owner: String!, $name: String!, $number: Int!) {
 }
 """
 
+CLOSER = """
+query Closer($id: ID!) {
+  node(id: $id) {
+    ... on Issue {
+      timelineItems(last: 1, itemTypes: [CLOSED_EVENT]) { nodes { ... on ClosedEvent { closer { __typename } } } }
+    }
+  }
+}
+"""
+
 MOVES = """
 query Moves($ids: [ID!]!) {
   nodes(ids: $ids) {
     id
-    ... on Issue { timelineItems(last: 50, itemTypes: [PROJECT_V2_ITEM_STATUS_CHANGED_EVENT]) { nodes { ...Moved } } }
+    ... on Issue {
+      timelineItems(last: 50, itemTypes: [PROJECT_V2_ITEM_STATUS_CHANGED_EVENT, REMOVED_FROM_PROJECT_V2_EVENT]) {
+        nodes { ...Moved ...Removed }
+      }
+    }
     ... on PullRequest {
-      timelineItems(last: 50, itemTypes: [PROJECT_V2_ITEM_STATUS_CHANGED_EVENT]) { nodes { ...Moved } }
+      timelineItems(last: 50, itemTypes: [PROJECT_V2_ITEM_STATUS_CHANGED_EVENT, REMOVED_FROM_PROJECT_V2_EVENT]) {
+        nodes { ...Moved ...Removed }
+      }
     }
   }
+}
+fragment Removed on RemovedFromProjectV2Event {
+  id createdAt wasAutomated project { id }
+  actor { __typename login ... on User { databaseId } ... on Bot { databaseId } }
 }
 fragment Moved on ProjectV2ItemStatusChangedEvent {
   id createdAt status previousStatus wasAutomated project { id }

@@ -4,10 +4,13 @@ from datetime import datetime
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from order_taker.core.intake.activity import NOBODY, Account, Note, Subject
-from order_taker.core.values import Place, Pull
+from order_taker.core.values import MessageKind, Place, Pull
 
+LABELLING: dict[str, MessageKind] = {"labeled": "labeled", "unlabeled": "unlabeled"}
+ASSIGNING: dict[str, MessageKind] = {"assigned": "assigned", "unassigned": "unassigned"}
 NumberedUrl = Annotated[str, Meta(pattern=r"/\d{1,12}$")]
 
 
@@ -176,14 +179,14 @@ class IssueEvent(Struct):
     assigner: Account | None = None
 
     def note(self, subject: Subject) -> Note | None:
-        if self.event == "labeled" and self.label:
-            kind, title, author = "labeled", self.label.name, self.actor
-        elif self.event == "assigned" and self.assignee:
-            kind, title, author = "assigned", self.assignee.login, self.assigner or self.actor
+        if (kind := LABELLING.get(self.event)) and self.label:
+            title, author = self.label.name, self.actor
+        elif (kind := ASSIGNING.get(self.event)) and self.assignee:
+            title, author = self.assignee.login, self.assigner or self.actor
         else:
             return None
         return Note(
-            kind="labeled" if kind == "labeled" else "assigned",
+            kind=kind,
             id=self.id,
             node_id="",
             place=Place(subject.number),
@@ -256,4 +259,4 @@ class PullRequest(Opening, kw_only=True):
         return Pull(self.number, self.html_url, self.head.ref, self.base.ref, self.author.login, fork, head_repo)
 
     def subject(self) -> Subject:
-        return self._subject(True, self.merged_at is not None, self.pull())
+        return replace(self._subject(True, self.merged_at is not None, self.pull()), head=self.head.sha)

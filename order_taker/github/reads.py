@@ -45,6 +45,7 @@ class Links(NamedTuple):
     sub_issues: list[tuple[int, int]]
     # How many more are open in other repos.
     elsewhere: int
+    parent: int
 
 
 def items(response: Response, kind: type[T]) -> tuple[list[T], int]:
@@ -102,7 +103,7 @@ class Reader:
         return [comment.note() for comment in self.every(f"/issues/{number}/comments", IssueComment)]
 
     def acts(self, subject: Subject) -> list[Note]:
-        """Who assigned and labelled it, oldest first."""
+        """Who assigned and labelled it, and who undid that, oldest first."""
         return [
             note
             for event in self.every(f"/issues/{subject.number}/events", IssueEvent)
@@ -132,7 +133,18 @@ class Reader:
                 if here(one) and one["state"] == "OPEN"
             ],
             sum(one["state"] == "OPEN" for one in children if one and not here(one)),
+            issue["parent"]["number"] if issue and here(issue.get("parent")) else 0,
         )
+
+    def is_fixed(self, subject: Subject) -> bool:
+        """Whether a pull request or a commit closed an issue. REST calls one that was closed by hand completed too."""
+        try:
+            node = self.client.graphql(documents.CLOSER, id=subject.opening.node_id)["node"] or {}
+        except Refused as refusal:
+            log.warning("could not ask what closed an issue", number=subject.number, error=str(refusal))
+            return False
+        closers = [(event or {}).get("closer") or {} for event in node.get("timelineItems", {}).get("nodes", [])]
+        return any(closer.get("__typename") in ("PullRequest", "Commit") for closer in closers)
 
     def pushes(self, branch: str) -> list[tuple[Account, str]]:
         """Who moved a branch to which commit, newest first. A commit's own author is whatever its maker typed."""

@@ -12,13 +12,14 @@ from order_taker.config import Repo
 from order_taker.context import Context
 from order_taker.core import events as e
 from order_taker.core.branches import is_from_workspace, issue_of
-from order_taker.core.intake import hearing
+from order_taker.core.intake import hearing, withdrawing
 from order_taker.core.intake.activity import Note, Subject
 from order_taker.core.intake.door import door_of
 from order_taker.core.intake.hearing import CLOSING_SECONDS, Backstory
 from order_taker.core.intake.starting import is_approval, start_labels
 from order_taker.core.intake.unlogged import Unchecked
 from order_taker.core.steps.labels import is_our_labelling, notice_labels
+from order_taker.core.steps.reviews import notice_push
 from order_taker.core.text.marker import in_flight, read_marker, repeated
 from order_taker.core.thread import Thread
 from order_taker.core.values import Key
@@ -50,6 +51,7 @@ class Admission:
         self._notes: list[Note] = []
         self._edits = Edits(self._store, self._door, survey)
         self._ties: dict[int, int] = {}
+        self._handed_at: dict[int, int] = {}
         self._judged: set[int] = set()
         self._unjudged: set[int] = set()
         self._unreadable: list[int] = []
@@ -63,7 +65,9 @@ class Admission:
             if self._is_new(note):
                 by_number[note.place.number].append(note)
         for subject in subjects:
-            if (subject.updated >= self._survey.horizon and self._acts_wanted(subject)) or self._pull_to_read(subject):
+            if (subject.updated >= self._survey.horizon and self._acts_wanted(subject)) or self._is_closing_to_read(
+                subject
+            ):
                 by_number.setdefault(subject.number, [])
         self._ties = self._unlogged.ties(chain(*self._postponed.values(), *by_number.values()))
         families: defaultdict[int, dict[int, list[Note]]] = defaultdict(dict)
@@ -136,7 +140,9 @@ class Admission:
         self._unjudged.update(family)
         for number in family:
             # A closing must not be noticed ahead of the merge that caused it.
-            if (subject := self._survey.subjects.get(number)) and (len(family) > 1 or self._pull_to_read(subject)):
+            if (subject := self._survey.subjects.get(number)) and (
+                len(family) > 1 or self._is_closing_to_read(subject)
+            ):
                 del self._survey.subjects[number]
 
     def _with_postponed(self, number: int, listed: list[Note]) -> list[Note]:
@@ -185,6 +191,8 @@ class Admission:
         if (subject := self._survey.subjects.get(number)) and (pull := self._pull_to_read(subject)):
             with suppress(Refused):
                 self._survey.add(self._survey.reader.pull(pull).subject())
+        if subject and self._may_be_fixed(subject):
+            self._survey.subjects[number] = replace(subject, is_fixed=self._survey.reader.is_fixed(subject))
         return investigated
 
     def _investigate(self, number: int, notes: list[Note]) -> list[Note] | None:
@@ -232,14 +240,19 @@ class Admission:
         labels = start_labels(settings) if touched or not thread.live else set()
         labels |= {settings.labels.approved.casefold()} if touched or not thread.approved else set()
         assigned = (touched or not thread.live) and "assigned" in settings.start_on and me in subject.assignees
-        return {("labeled", name) for name in labels & subject.labels} | ({("assigned", me)} if assigned else set())
+        wanted = {("labeled", name) for name in labels & subject.labels} | ({("assigned", me)} if assigned else set())
+        return wanted | withdrawing.removals_wanted(thread, subject, settings, me)
 
     def _acts(self, number: int) -> tuple[list[Note], bool]:
         """A list says that a label is on. Only the issue's events say who put it there, and they may be lagging."""
         subject = self._survey.subjects.get(number)
         if not subject or not (wanted := self._acts_wanted(subject)):
             return [], False
-        latest = {(note.kind, note.title.casefold()): note for note in self._survey.reader.acts(subject)}
+        last = {
+            (note.kind.removeprefix("un"), note.title.casefold()): note for note in self._survey.reader.acts(subject)
+        }
+        latest = {(note.kind, name): note for (_, name), note in last.items()}
+        self._handed_at[number] = max((note.at for key, note in latest.items() if key in wanted), default=0)
         acts = [
             note for key, note in latest.items() if key in wanted and self._is_new(note) and not self._is_ours(note)
         ]
@@ -265,7 +278,8 @@ class Admission:
             note for note in notes if note is subject.opening or not (self._may_speak(note) and self._is_new(note))
         ]
         ours = reader.with_editors([note for note in earlier if self._may_speak(note)])
-        return Backstory(subject, ours + [note for note in earlier if not self._may_speak(note)])
+        others = [note for note in earlier if not self._may_speak(note)]
+        return Backstory(subject, ours + others, self._handed_at.get(subject.number, 0))
 
     def _adopter(self, subject: Subject) -> Thread | None:
         """The thread whose branch a pull request is from: ours before its opening was recorded, or a person's."""
@@ -276,6 +290,19 @@ class Admission:
         trusted = author in self._door.authorized or author == self._context.account().id
         waiting = is_from_workspace(pull, thread) and not thread.pull
         return thread if trusted and waiting else None
+
+    def _is_closing_to_read(self, subject: Subject) -> bool:
+        return bool(self._pull_to_read(subject)) or self._may_be_fixed(subject)
+
+    def _may_be_fixed(self, subject: Subject) -> bool:
+        """Only a card and an epic tell an issue that someone else's work closed from one that was given up."""
+        if not subject.closed_at or subject.opening.kind != "issue":
+            return False
+        thread = self._thread(subject.number)
+        is_news = thread.enrolled and subject.closed_at > thread.life.closed.get(subject.number, 0)
+        ours = thread.pull and self._survey.subjects.get(thread.pull.number)
+        is_merged = thread.pulls.merged or bool(ours and ours.merged)
+        return is_news and not is_merged and bool(thread.epics.parent or self._context.config.file.board)
 
     def _pull_to_read(self, subject: Subject) -> int:
         """An issue's closing can show before the merge that caused it, and the janitor must know of the merge."""
@@ -314,6 +341,9 @@ class Admission:
         for subject in subjects:
             if subject.closed_at:
                 self._notice(subject)
+            elif subject.number in self._survey.touched:
+                thread, me = self._thread(subject.number), self._door.me.login
+                self._store.append(thread.key, withdrawing.notice_triggers(thread, subject, self._door.settings, me))
         for closing in self._survey.vanished:
             thread = self._thread(closing.number)
             self._store.append(thread.key, [closing] if thread.live else [])
@@ -329,6 +359,7 @@ class Admission:
         self._store.change(self._store.owner(self._repo.id, subject.number), partial(hearing.notice, subject=subject))
         thread = self._thread(subject.number)
         self._store.append(thread.key, notice_labels(thread, subject, self._door.settings))
+        self._store.append(thread.key, notice_push(thread, subject, self._door.settings, self._door.authorized))
 
     def _hear(self, note: Note) -> None:
         thread = self._thread(note.place.number)

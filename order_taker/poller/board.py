@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from order_taker.context import Context
 from order_taker.core import events as e
 from order_taker.core.intake.activity import NOBODY, Note
 from order_taker.core.ledger import LAG, Change, Ledger, Track
+from order_taker.core.machine import MACHINE
 from order_taker.core.records import Card
 from order_taker.core.steps.board import has_column, moves_of
 from order_taker.core.thread import Thread
@@ -23,6 +25,7 @@ from order_taker.github.errors import GitHubError, Limited, Outage, OutOfReach, 
 from order_taker.github.limits import GRAPHQL
 from order_taker.github.reads import Reader
 from order_taker.pacing import Bucket, backoff
+from order_taker.poller import departures
 from order_taker.poller.admission import Admission
 from order_taker.poller.feeds import Cursor
 from order_taker.poller.routes import Routes
@@ -38,6 +41,9 @@ REST = 10
 SECONDS_PER_POINT, BURST = 30, 20
 # Audits leave so many points for the moves that a person is waiting on.
 RESERVE = 10
+# More cards than this in Ready at the first look are an old column, and nobody's order.
+MAX_AT_FIRST = 3
+MAX_NAMED = 5
 log = structlog.get_logger()
 
 
@@ -70,6 +76,7 @@ class BoardWatch:
         self._surveyed: set[int] = set()
         self._passed_over: set[int] = set()
         self._awaited: dict[Key, Awaited] = {}
+        self._asked_who: dict[Key, float] = {}
         self._routes: dict[int, Routes] = {}
         self._movers_problem = ""
 
@@ -97,11 +104,23 @@ class BoardWatch:
         if not self._project or self._project.client is not self._context.client:
             self._project = Project(self._context.client, self.board)
         project, layout = self._project, self._project.layout()
-        listed = self._watched(project.items(layout), layout)
+        items = project.items(layout)
+        listed = self._watched(items, layout)
         with amending(self._store, self.board) as ledger:
+            missing = self._missing(ledger, {one.card for one in listed})
+        # A card can also be missed between two pages.
+        gone = [
+            card for card, item in missing.items() if not (found := project.item(item, layout)) or found.archived_at
+        ]
+        with amending(self._store, self.board) as ledger:
+            self._hold_backlog(ledger, items, listed, layout, project.time)
+            for card in gone:
+                ledger.track(card).gone = True
+                departures.depart(self._context, self._thread(card), ledger.track(card), project.time)
             self._context.ready = [self._store.owner(*one.card) for one in listed if one.is_ready]
             current = [one for one in listed if self._compare(one, ledger.track(one.card), layout, project.time)]
             self._miss(ledger, {one.card for one in listed}, layout, project.time)
+        self._ask_who(ledger, project)
         self._listen(current, ledger, project, layout)
         troubles = (track.trouble for track in ledger.all().values() if track.trouble)
         return f"The {title(self.board)} {layout.fault}" if layout.fault else self._movers_problem or next(troubles, "")
@@ -123,7 +142,41 @@ class BoardWatch:
                 if item.id not in self._passed_over:
                     log.info("passed over a card in Ready", reason=reason, card=content.html_url or item.id)
         self._passed_over = passed_over
+        self._name_unwatched([item.content for item in items if item.id in passed_over and item.content], repos.keys())
         return listed
+
+    def _name_unwatched(self, passed_over: list[Content], watched: Collection[str]) -> None:
+        watched = {*watched, *map(str.lower, self._context.config.repos)}
+        refs = [f"{one.repo}#{one.number}" for one in passed_over if one.repo not in watched and one.state != "closed"]
+        named = ", ".join(refs[:MAX_NAMED]) + f" and {len(refs) - MAX_NAMED} more" * (len(refs) > MAX_NAMED)
+        told = f"In Ready, but not in a watched repo: {named}. `order_taker add` in its clone watches one."
+        self._context.health.notices = [told] if refs else []
+
+    def _hold_backlog(self, ledger: Ledger, items: list[Item], listed: list[Listed], layout: Layout, time: int) -> None:
+        known, names = self._store.machine().repos, self._context.config.repos
+        repos = {(known[name].full_name if name in known else name).lower(): name for name in names}
+        ready = {
+            item.id: item.content.repo
+            for item in items
+            if item.has(layout.status, layout.options.get("ready")) and not item.archived_at
+            if item.content and item.content.state != "closed" and item.content.repo in repos
+        }
+        # A ledger of an earlier release names no repo, but has read these.
+        read = {
+            one.item.id
+            for one in listed
+            if one.is_ready and (ledger.track(one.card).taken or self._thread(one.card).live)
+        }
+        first = [item for item, repo in ready.items() if repos[repo] not in ledger.repos and item not in read]
+        ledger.backlog |= dict.fromkeys(first if len(first) > MAX_AT_FIRST else (), time)
+        ledger.backlog = {item: since for item, since in ledger.backlog.items() if item in ready}
+        ledger.repos = sorted(names) if "ready" in layout.options else ledger.repos
+        held = [one for one in listed if one.item.id in ledger.backlog]
+        for one in held:
+            ledger.track(one.card).follow(one.item.id)
+            ledger.track(one.card).taken = ledger.track(one.card).taken or one.item.updated
+        count = len(ledger.backlog) - sum(self._thread(one.card).live for one in held)
+        self._store.append(MACHINE, [e.BacklogCounted(count)] if count != self._store.machine().backlog else [])
 
     # Where the cards are.
 
@@ -137,15 +190,46 @@ class BoardWatch:
             self._active_until = self._context.steady() + ACTIVE_SECONDS
         # Times are in whole seconds, so this may still be from before our write.
         doubtful = item.updated == track.updated and track.wrote_since(time - LAG) and not track.trouble
+        found, was_in = layout.columns(item.option(layout.status)), departures.held_in(thread, one.card, track)
+        has_left = was_in and was_in not in found and not one.is_ready and not doubtful and bool(track.updated)
         track.updated, track.taken = item.updated, track.taken if one.is_ready else 0
-        found = layout.columns(item.option(layout.status))
+        track.node = one.content.node_id
+        if has_left:
+            departures.depart(self._context, thread, track, time)
+            thread = self._thread(one.card)
         # A card whose thread is over may be put away in a column of the user's own.
         put_away = not (found or thread.live or track.trouble)
-        keep = doubtful or put_away or _is_unread(one, track)
+        keep = doubtful or put_away or track.left or _is_unread(one, track)
         known = thread.board.get(one.card.number, Card())
         column = known.column if keep else self._column(thread, one.card, track, found, layout)
         self._tell(thread, _seen(one, column, layout))
         return True
+
+    def _missing(self, ledger: Ledger, listed: set[Key]) -> dict[Key, int]:
+        """The items that were in Ready or Running, and that the list no longer shows."""
+        watched = self._context.watched()
+        absent = {
+            card: one for card, one in ledger.all().items() if one.item and card not in listed and card.repo in watched
+        }
+        return {card: one.item for card, one in absent.items() if departures.held_in(self._thread(card), card, one)}
+
+    def _ask_who(self, ledger: Ledger, project: Project) -> None:
+        now, watched = self._context.steady(), self._context.watched()
+        left = {card: track.node for card, track in ledger.all().items() if track.left and card.repo in watched}
+        self._asked_who = {card: self._asked_who.get(card, -math.inf) for card in left}
+        if not any(due <= now for due in self._asked_who.values()) or not self._spend(0):
+            return
+        try:
+            timelines = project.timelines([node for node in left.values() if node][:TIMELINES])
+        except (Refused, Limited):
+            timelines = {}
+        with amending(self._store, self.board) as fresh:
+            for card, node in left.items():
+                track = fresh.track(card)
+                self._asked_who[card] = now + max(2, project.time - track.left)
+                departures.judge(
+                    self._context, watched[card.repo], self._thread(card), track, timelines.get(node, []), project.time
+                )
 
     def _miss(self, ledger: Ledger, listed: set[Key], layout: Layout, time: int) -> None:
         """Ask again for the cards that could not be added, and for those that were on another board."""
@@ -159,7 +243,7 @@ class BoardWatch:
                 track.recover()
             if card in listed:
                 continue
-            if track.trouble or not track.item:
+            if (track.trouble or not track.item) and not track.gone:
                 thread = self._thread(card)
                 known = thread.board.get(card.number, Card())
                 column = self._column(thread, card, track, [], layout)
@@ -208,7 +292,10 @@ class BoardWatch:
             return
         for one in batch:
             track = ledger.track(one.card)
-            notes = self._moves(one, track, timelines.get(one.content.node_id, []), project, layout)
+            timeline = [
+                it for it in timelines.get(one.content.node_id, []) if it.at > ledger.backlog.get(one.item.id, 0)
+            ]
+            notes = self._moves(one, track, timeline, project, layout)
             if notes is not None:
                 self._admit(one, notes, track.audit, layout, project.time)
 

@@ -56,7 +56,9 @@ class Poller:
         if not self.board or self.board in self._polls:
             return math.inf
         limits = self._context.client.limits
-        if wait := max(limits.closed_for, self.board.due - self._context.steady(), limits.debt - ACTIVE_CREDIT):
+        overdue = self._context.steady() - self.board.due
+        # Its credit grows while it waits, or busy repos would take every request.
+        if wait := max(limits.closed_for, -overdue, (limits.debt - ACTIVE_CREDIT - overdue) / 2):
             return wait
         self._polls.start(self.board, self.board.poll)
         return 0
@@ -125,5 +127,6 @@ class Poller:
         if (board := config.file.board) != (self.board and self.board.board):
             self.board, context.ready = BoardWatch(context, board) if board else None, []
             context.report("board", "")
+            context.health.notices = []
         self.hurry()
         return 0

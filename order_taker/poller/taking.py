@@ -79,15 +79,15 @@ def _prepare(context: Context, settings: Repo, number: int) -> Callable[[Request
 
 
 def _read(reader: Reader, thread: Thread, number: int, door: Door) -> Reading:
-    story = _story(reader, number, door)
+    story = read_story(reader, number, door)
     findings = [Finding(*one) for one in reader.review_threads(number)] if story.subject.pull else []
     backstory = (
-        story if thread.conversation.has_history or thread.number == number else _story(reader, thread.number, door)
+        story if thread.conversation.has_history or thread.number == number else read_story(reader, thread.number, door)
     )
     return Reading(story.subject, story.notes, findings, backstory)
 
 
-def _story(reader: Reader, number: int, door: Door) -> Backstory:
+def read_story(reader: Reader, number: int, door: Door) -> Backstory:
     subject = reader.subject(number)
     notes = [subject.opening, *reader.comments(number), *(reader.reviews(number) if subject.pull else [])]
     checked = {note.key: note for note in reader.with_editors([n for n in notes if n.author.id in door.authorized])}

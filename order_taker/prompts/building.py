@@ -89,6 +89,7 @@ class Brief(Struct, frozen=True, kw_only=True):
     since: str
     earlier: tuple[Objection, ...]
     to_refute: tuple[Objection, ...]
+    focus: str
 
 
 def review_prompt(thread: Thread, run: Run, brief: Brief) -> str:
@@ -109,6 +110,7 @@ def review_prompt(thread: Thread, run: Run, brief: Brief) -> str:
         if brief.earlier and not brief.to_refute
         else "",
         text(f"facet_{run.facet}", list=quote("objections", listed(brief.to_refute))),
+        text("review_focus", focus=quote("focus", brief.focus)) if brief.focus else "",
         text("review_verdict"),
     ]
     return "\n\n".join(filter(None, parts))

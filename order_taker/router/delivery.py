@@ -32,7 +32,7 @@ from order_taker.core.values import (
     ReviewRequest,
     Revision,
 )
-from order_taker.core.wording import pull_text
+from order_taker.core.wording import pull_text, team
 from order_taker.github import payloads
 from order_taker.github.errors import Refused
 from order_taker.router import cards, proposals
@@ -57,7 +57,7 @@ class Delivery:
     def send(self) -> Delivered:
         match write := self._item.write:
             case Comment():
-                posted = self._github.comment(write.place, self._sealed(write.text))
+                posted = self._github.comment(write.place, self._sealed(self._naming(write.text)))
                 return self._posted(write, posted.id, posted.html_url, posted.updated)
             case PullRequest():
                 return self._propose(write)
@@ -114,6 +114,10 @@ class Delivery:
                         return self._proposed(pull)
         return None
 
+    def _naming(self, text: str) -> str:
+        people = set(self._settings.authorized_authors) - set(self._settings.review_bots)
+        return team.naming(text, self._item.asker) if len(people) > 1 and self._item.asker.lower() in people else text
+
     def _sealed(self, text: str, marker: str = "") -> str:
         return seal(disarm(self._context.redact(text), self._settings.go_word), marker or self._marker)
 
@@ -158,7 +162,7 @@ class Delivery:
             fields["body"] = seal(revised, marker.id) if marker and marker.intact else f"{first}\n{revised}".lstrip()
         if fields:
             self._github.edit_pull(write.number, fields)
-        return Delivered(partial(pulls.revised, done=e.WriteDone(self._item.id), number=write.number, kept=kept))
+        return Delivered(partial(pulls.revised, done=e.WriteDone(self._item.id), write=write, kept=kept))
 
     def _proposed(self, pull: payloads.PullRequest) -> Delivered:
         done = e.WriteDone(self._item.id, pull.id, pull.html_url)

@@ -188,7 +188,7 @@ class Router:
                         self._workers.gather(thread, settings, action, active)
                 case a.HostAction() if not (isinstance(action, a.AwaitRun) or self._workers.has_room(key.repo)):
                     blocked = True
-                case a.FindBase():
+                case a.Lookup():
                     self._workers.perform(thread, settings, action, active)
                 case a.StartRun() | a.HostAction() if not self._lock(thread, active):
                     self._come_back(key, LOCK_RETRY)

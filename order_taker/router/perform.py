@@ -20,7 +20,7 @@ from order_taker.host import api
 from order_taker.router.destinations import destination
 from order_taker.router.reviews import open_review
 from order_taker.router.runs import await_run
-from order_taker.router.scouting import scout
+from order_taker.router.scouting import scout, scout_part
 from order_taker.router.turns import Material, steer
 from order_taker.store import Damaged
 
@@ -53,6 +53,8 @@ def _perform(context: Context, thread: Thread, settings: Repo, action: a.HostAct
     match action:
         case a.Scout():
             return [scout(context, thread, settings, action)]
+        case a.ScoutPart():
+            return [scout_part(context, thread, action)]
         case a.AwaitTerminal():
             return [e.TerminalClosed()]
         case a.FindBase(branch=branch):

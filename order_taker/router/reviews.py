@@ -21,7 +21,7 @@ def open_review(context: Context, thread: Thread, settings: Repo, action: a.Open
         return context.host.ask(request)
     found = context.github(thread.key.repo).pull(action.pull)
     opened = context.host.ask(replace(request, pull=found.pull(), pull_base=found.base.sha))
-    return replace(opened, own=found.pull().is_by(context.account().login))
+    return replace(opened, focus=action.focus, own=found.pull().is_by(context.account().login))
 
 
 def reviewer_prompt(context: Context, thread: Thread, settings: Repo, run: Run) -> str:
@@ -36,6 +36,7 @@ def reviewer_prompt(context: Context, thread: Thread, settings: Repo, run: Run) 
         diff=material.diff,
         whole_diff=material.whole_diff,
         since=review.opened.since,
+        focus=review.opened.focus,
         earlier=thread.reviews.last.objections if thread.reviews.last else (),
         to_refute=raised(review) if run.facet == REFUTE else (),
     )

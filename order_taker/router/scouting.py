@@ -5,7 +5,9 @@ from order_taker.context import Context
 from order_taker.core import actions as a
 from order_taker.core import events as e
 from order_taker.core.steps import scouting
+from order_taker.core.steps.epics import is_left_to
 from order_taker.core.thread import Thread
+from order_taker.core.values import Key
 from order_taker.host import api
 
 
@@ -16,6 +18,10 @@ def scout(context: Context, thread: Thread, settings: Repo, action: a.Scout) -> 
     if thread.epics.parent and github.is_deleted(thread.number):
         return e.Closed(thread.number, max(thread.life.since, int(context.now())), "deleted")
     links, authorized = github.links(repo, thread.number), machine.authorized(settings)
+    if number := thread.epics.parent or links.parent:
+        parent = context.store.thread(Key(repo, number))
+        if is_left_to(parent, thread, parent.key in context.ready):
+            return e.PartDeferred(number)
     base, known = thread.choices.base or context.base_branch(repo, settings), machine.repo(repo)
     branches = [name for name in links.branches if name not in (base, known and known.default_branch)]
     found = scouting.judge_links(thread, action, links.sub_issues, links.elsewhere, branches, authorized)
@@ -25,3 +31,10 @@ def scout(context: Context, thread: Thread, settings: Repo, action: a.Scout) -> 
         return doubt
     added = context.host.ask(api.ListAdded(context.scope(thread, settings), found.branch, base))
     return scouting.judge_specs(found, action, added, settings)
+
+
+def scout_part(context: Context, thread: Thread, action: a.ScoutPart) -> e.PartScouted:
+    assignees = context.github(thread.key.repo).subject(action.number).assignees
+    return e.PartScouted(
+        action.part, () if context.account().login.casefold() in assignees else tuple(sorted(assignees))
+    )

@@ -30,7 +30,7 @@ from order_taker.system.threads import Spawn
 
 MAX_BACKOFF = 30
 MAX_SURPRISES = 3
-GATHERING, STEERING, CHOOSING = "gathering", "steering", "choosing"
+GATHERING, STEERING, LOOKING = "gathering", "steering", "looking"
 # What was gathered for a run that then had to wait is read again after this long.
 FRESH_SECONDS = 600
 log = structlog.get_logger()
@@ -158,8 +158,8 @@ def going_on(key: Key) -> str:
 def lane_of(action: a.Action) -> str:
     if isinstance(action, a.Steer):
         return STEERING
-    if isinstance(action, a.FindBase):
-        return CHOOSING
+    if isinstance(action, a.Lookup):
+        return LOOKING
     return action.run.id if isinstance(action, a.AwaitRun) and action.run.facet else ""
 
 

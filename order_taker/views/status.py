@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from order_taker.core.records import Outgoing
 from order_taker.core.thread import Thread
+from order_taker.core.wording.team import backlog
 from order_taker.errors import Problem
 from order_taker.health import Health, RepoHealth, read_health
 from order_taker.host import api
@@ -73,6 +74,7 @@ class DaemonStatus(Struct):
     account: str | None
     quota_left: int | None
     problems: list[str]
+    notices: list[str]
     paused: bool
     held_agents: list[HeldAgent]
 
@@ -100,6 +102,8 @@ def daemon_status(backend: Backend, health: Health) -> DaemonStatus:
     problems = dict(health.problems) if pid else {}
     if problem := _config_problem(backend):
         problems.setdefault("config", problem)
+    if cards := backend.store.machine().backlog:
+        problems["backlog"] = backlog(cards)
     # Looked at here, since a daemon with a full disk cannot write its report.
     if problem := disk_problem(backend.paths.state):
         problems["disk"] = problem
@@ -109,6 +113,7 @@ def daemon_status(backend: Backend, health: Health) -> DaemonStatus:
         account=health.account or None,
         quota_left=health.quota,
         problems=list(problems.values()),
+        notices=health.notices if pid else [],
         paused=backend.store.machine().paused,
         held_agents=_held_agents(backend),
     )

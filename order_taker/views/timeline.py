@@ -74,6 +74,8 @@ def is_routine(moment: Moment) -> bool:
         return True
     if isinstance(event, e.OrdersHeld | e.OrdersResumed | e.CommandCorrected | e.BaseChecked | e.ForkSettled):
         return True
+    if isinstance(event, e.TriggerSeen | e.PartScouted):
+        return True
     showing = e.StatusRequested | e.StatusReported | e.ProgressReported | e.WritesDropped
     return isinstance(event, e.WriteAttempted | e.DraftPosted | e.FeedbackAnswered | showing)
 
@@ -119,6 +121,16 @@ def _describe(event: e.Event, write: AnyWrite | None) -> tuple[str, str]:
         case e.CommandRefused():
             held = "\n\n".join(map(_text, event.held.messages)) if event.held else ""
             return f"Refused /{event.command}" + "; the text below it waits" * bool(held), held
+        case e.GoDeclined():
+            return f"{event.by}'s go was about an earlier plan", ""
+        case e.Withdrawn():
+            return f"Withdrawn, since {event.how}", event.by
+        case e.PartDeferred():
+            return f"It waits for its turn in #{event.parent}", ""
+        case e.PartUnneeded():
+            return "This part needed no commit", ""
+        case e.HeadSeen():
+            return f"Someone pushed {event.head[:7]}", ""
         case e.PlanningResumed():
             return f"{event.by} went back to planning", ""
         case e.BaseRequested():

@@ -112,6 +112,7 @@ def test_init_on_a_terminal_asks_until_the_answers_will_do(new):
     new.git("remote", "remove", "origin")
     ours, theirs = pty.openpty()
     answers = ["/nowhere", "~/code/acme/widgets", "widgets", "acme/widgets", "a!", "@Alice, bob", "make it so", "", ""]
+    answers.append("y")
     os.write(ours, "".join(f"{answer}\n" for answer in answers).encode())
 
     process = new.spawn("init", stdin=theirs, stdout=theirs)
@@ -120,6 +121,7 @@ def test_init_on_a_terminal_asks_until_the_answers_will_do(new):
     os.close(ours), os.close(theirs)
     assert written(new)["repos"] == {"acme/widgets": {"path": "~/code/acme/widgets"}}
     assert (written(new)["authorized_authors"], written(new)["go_word"]) == (["alice", "bob"], "make it so")
+    assert written(new)["answer"] == "addressed"
 
 
 HEAD = '{"_note": "é \\"repos\\": {}", "_old": {"repos": {}}, "go_word" : "go", "authorized_authors": ["alice"],'

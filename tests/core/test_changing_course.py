@@ -1,6 +1,7 @@
 """The commands that change a thread's course, and the comments that hold several."""
 
 import pytest
+from msgspec.structs import replace
 
 from order_taker.core import actions as a
 from order_taker.core import events as e
@@ -48,6 +49,8 @@ def given(story):
         ("/model big\n/usr/bin is full\n/undo", ("/model big",), "/usr/bin is full\n/undo"),
         ("/model big\n    /undo", ("/model big",), "    /undo"),
         ("> /undo", (), "> /undo"),
+        ("/fork /agent codex", ("/fork", "/agent codex"), ""),
+        ("/models is a folder", (), "/models is a folder"),
         ("/planet", (), "/planet"),
     ],
 )
@@ -70,7 +73,7 @@ BAD = ["/model", "/model --yolo", "/model -m", "/model two words", "/model $(id)
 BAD += [f"/base {name}" for name in ("--upload-pack=x", "-b", "+main", "a..b", "a b", "a*", "a:b", "a.lock", "HEAD")]
 
 
-@pytest.mark.parametrize("line", [*BAD, "/undo 2"])
+@pytest.mark.parametrize("line", [*BAD, "/undo 2", "/bsae old", "/udno"])
 def test_a_bad_argument_changes_nothing_and_the_text_waits(line):
     story = planned()
     [reply] = replies_to(story, f"{line}\nBuild it. {GO}")
@@ -97,9 +100,31 @@ def test_a_comment_in_place_of_the_correction_takes_the_text_along_without_its_g
 
 
 def test_a_go_that_came_before_a_base_was_found_missing_waits_for_the_correction():
-    story = planned().say("/base relase").say(GO).outcome(e.BaseChecked("relase", False))
+    story = planned(labels={"approved": "go"}).say("/base relase")
+    story.hear(replace(story.note("", "labeled"), title="go")).outcome(e.BaseChecked("relase", False))
     assert owes(story) == "nothing"
     assert owes(story.say("/base release").outcome(e.BaseChecked("release", True))) == "Scout"
+
+
+@pytest.mark.parametrize("second_thought", ["/plan", "/stop"])
+@pytest.mark.parametrize("is_found", [True, False])
+def test_a_go_that_waits_below_a_command_can_be_taken_back(second_thought, is_found):
+    story = planned().say(f"/base old\nDo it. {GO}")
+    if not is_found:
+        story.outcome(e.BaseChecked("old", False))
+    story.say(second_thought).say("/base old").outcome(e.BaseChecked("old", True))
+    assert not story.events(e.WorkApproved)
+
+
+def test_a_later_comment_does_not_overtake_text_that_waits():
+    story = planned().say("/base old\nFirst.").say("Second.").outcome(e.BaseChecked("old", True))
+    assert given(story) == ["First.", "Second."]
+
+
+def test_the_fork_that_a_late_base_points_to_takes_its_text():
+    story = with_a_pull().say(f"/base old\nBackport it. {GO}")
+    fork = forked(story, "/fork\n/base old").outcome(e.BaseChecked("old", True))
+    assert (given(fork), story.thread.commands.refused) == ([f"Backport it. {GO}"], None)
 
 
 def test_the_later_of_two_bases_wins():
@@ -276,6 +301,8 @@ def test_an_undo_takes_the_title_and_description_back_too():
     assert (revisions(story)[-1].title, revisions(story)[-1].summary) == ("Work on #1", "Done.")
     story.say("/undo").undo(sha(4)).gate(sha(4), sha(3)).push()
     assert "taken back" in revisions(story)[-1].summary
+    story.say("Another way.").turn(head=sha(5), reply="Waves.")
+    assert revisions(story.gate(sha(5), sha(4)).push())[-1].summary == "Waves."
 
 
 # /fork
@@ -349,6 +376,13 @@ def test_a_terminal_is_named_in_status_and_once_after_a_minute():
     assert "Your turn: exit the terminal" in replies_to(story, "/status")[0]
     said = len(story.later(30).posts)
     assert ["open in a terminal" in post for post in story.later(30).later(600).posts[said:]] == [True]
+
+
+def test_an_undo_that_waits_for_a_terminal_says_so_and_outlives_the_stop():
+    story = with_a_pull().add(e.TerminalOpened("user"))
+    assert "open in a terminal" in replies_to(story, "/undo")[0]
+    story.say("/stop").add(*terminal.closed(story.thread))
+    assert owes(story.undo(sha(2))) == "MakeCandidate"
 
 
 @pytest.mark.parametrize(("waited", "owed", "turn"), [(61, "start plan", "My turn"), (0, "nothing", "Your turn")])

@@ -87,7 +87,8 @@ def test_words_count_only_in_visible_prose():
     story.say(f"By mail.\n\nOn Tue, Mar 3, 2026 at 9:14 AM orderbot ***@***.***> wrote:\n\nHIDDEN {GO} {CLEANUP}")
 
     assert "HIDDEN" not in first + next_prompt(story)
-    story.plan().say(f"> The plan.\n\n({GO.title()})").start()
+    story.plan().owed()
+    story.say(f"> The plan.\n\n({GO.title()})").start()
     assert [run.stage for run in story.events(e.RunStarted)] == ["plan", "plan", "work"]
 
 

@@ -7,7 +7,7 @@
 
 import os
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -24,15 +24,17 @@ from hypothesis.stateful import (
 )
 
 from order_taker.core import events as e
-from order_taker.core.fold import fold
+from order_taker.core.fold import apply, fold
 from order_taker.core.intake.hearing import CLOSING_SECONDS
 from order_taker.core.text.marker import read_marker
+from order_taker.core.thread import Thread
 from order_taker.demo.standin import Issue, Item
 from order_taker.demo.standin.model import thread_of
 from order_taker.errors import Problem
 from order_taker.poller.taking import answer_requests
 from order_taker.views import orders
 from order_taker.views.backend import Backend
+from tests.support.board import with_a_board
 from tests.support.dry_runs import check_dry_runs
 from tests.support.lockstep import MOVES, Lockstep
 from tests.support.model import OUTCOMES, SAID
@@ -88,6 +90,7 @@ TURNS = st.builds(
 FROM_THIS_MACHINE = ["take", "dry run", "dry run", "go", "ask", "publish", "stop", "cleanup", "pause"]
 COMMANDS = ["/stop", "/stop", "/sync", "/publish", "/status", "/review", "/help"]
 CHANGES = ["/undo", "/undo", "/plan", "/base main", "/base gone", "/agent codex", "/agent claude", "/model x", "/fork"]
+TEAMWORK = ["LGTM 👍", "@alice Have a look.", "approve", "assign", "unassign", "Ready", "Ready", "Backlog"]
 PEOPLE = st.sampled_from(["alice", "alice", "bob", STRANGER])
 WORDS = st.sampled_from([GO, GO, "", "", CLEANUP])
 # Which of the things that there are, counted round.
@@ -111,6 +114,11 @@ class Conversations(RuleBasedStateMachine):
         # The threads that were given a go from this machine, and for each stop there, how much had been said before it.
         self.taken, self.stops = set(), []
         self.forks = 0
+        with_a_board(self.w, start_on=["opened", "assigned"], approval_phrases=["lgtm"])
+        self.w.rest()
+        # Each thread's goes on GitHub, by the next id that GitHub would have given out then.
+        self.goes = defaultdict(list)
+        self.pointed_at = set()
 
     @property
     def places(self):
@@ -175,6 +183,29 @@ class Conversations(RuleBasedStateMachine):
         self.stops += [(self.w.key(place), len(self.said))] * (command in ("/plan", "/base gone") and by != STRANGER)
         self.forks += command == "/fork" and by != STRANGER
         self.github.comment(place, command, by=by)
+        self.take(turn)
+
+    @rule(index=PICKS, act=st.sampled_from(TEAMWORK), by=st.sampled_from(["bob", "bob", STRANGER]), turn=TURNS)
+    def teammate(self, index, act, by, turn):
+        place = pick(self.places, index)
+        key, is_issue = self.w.key(place), place not in self.w.repo.pulls
+        self.w.skip(2)
+        match act:
+            case "LGTM 👍" | "@alice Have a look.":
+                self.github.comment(place, act, by=by)
+            case "approve" if not is_issue and place.state == "open":
+                self.github.review(place, "LGTM", event="APPROVE", by=by)
+            case "assign":
+                self.github.assign(place, "orderbot", by=by)
+            case "unassign" if place.assignees:
+                self.github.unassign(place, "orderbot", by=by)
+            case "Ready" | "Backlog":
+                self.github.move(self.w.board, place, act, by=by)
+        if by != STRANGER and (act == "Ready" or (act == "LGTM 👍" and is_issue)):
+            self.goes[key.slug].append(self.github.next_id())
+        if by != STRANGER:
+            self.pointed_at.add(place)
+        self.stops += [(key, len(self.said))] * (act in ("unassign", "Backlog"))
         self.take(turn)
 
     @rule(index=PICKS, order=st.sampled_from(FROM_THIS_MACHINE), turn=TURNS)
@@ -267,10 +298,12 @@ class Conversations(RuleBasedStateMachine):
     @invariant()
     def strangers_do_not_steer(self):
         ours = [said for said in self.said if said.authorized]
-        enrolled = {thread_of(said.item) for said in ours}
+        enrolled = {thread_of(said.item) for said in ours} | self.pointed_at
         # A stranger's issue is given once an authorized person has pointed at it.
         allowed = {said.tag for said in self.said if said.authorized or said.item in enrolled or self.is_taken(said)}
-        approved = {self.w.key(thread_of(said.item)).slug for said in ours if said.word == GO} | self.taken
+        approved = (
+            {self.w.key(thread_of(said.item)).slug for said in ours if said.word == GO} | self.taken | set(self.goes)
+        )
         for run in self.model.runs:
             assert set(SAID.findall(run.prompt)) <= allowed, "a stranger's text reached a prompt"
             assert run.request.stage != "work" or run.directory.path.parent.name in approved, "nobody said go"
@@ -281,6 +314,27 @@ class Conversations(RuleBasedStateMachine):
     def no_fork_is_made_twice(self):
         made = [place for place in self.places if "A fork of #" in (place.body or "")]
         assert len(made) <= len(self.events(e.ForkRequested)) <= self.forks, "a fork was made twice"
+
+    @invariant()
+    def no_go_approves_a_later_plan(self):
+        """Work that follows a plan that was redone needs a go from after that plan was posted."""
+        for key in (key for key in self.keys() if key.slug not in self.taken):
+            words = [
+                one.item.id
+                for one in self.said
+                if one.authorized and one.word == GO and self.w.key(thread_of(one.item)) == key
+            ]
+            latest_go, plans, thread = max([0, *words, *self.goes.get(key.slug, [])]), [], Thread(key)
+            for entry in self.w.store.entries(key):
+                before, thread = thread, apply(thread, entry.event, entry.at)
+                if thread.conversation.plan_id > 0 > before.conversation.plan_id:
+                    plans.append(thread.conversation.plan_id)
+                if isinstance(entry.event, e.RunStarted) and entry.event.stage == "work":
+                    assert len(plans) < 2 or latest_go > plans[-1], "a go approved a plan that was posted after it"
+                if isinstance(entry.event, e.CleanedUp | e.PlanningResumed) or (
+                    thread.run and thread.run.stage == "work"
+                ):
+                    plans = []
 
     def is_taken(self, said):
         return isinstance(said.item, Issue) and self.w.key(said.item).slug in self.taken

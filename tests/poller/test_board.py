@@ -122,25 +122,33 @@ def test_only_an_authorized_persons_move_counts(w):
 
 
 def test_cards_wait_in_ready_and_go_in_the_boards_order(w):
-    w.configure(max_concurrent_runs=1)
-    w.agent.on(TRIAGE, verdict={"status": "needs_input"}, hold="silent", times=1)
-    first, second, third = (card(w, title) for title in ("First", "Second", "Third"))
+    w.configure(stages={"work": {"max_concurrent": 1}})
+    w.agent.on(TRIAGE)
+    w.agent.on(stage="writing", verdict={"status": "needs_input"}, hold="silent")
     w.start()
-    assert [w.board.status(one) for one in (first, second, third)] == ["Running", "Ready", "Ready"]
-    w.board.cards.reverse()
-    w.github.choose(w.board, second, "Evidence", "Optional")
+    first = card(w, "First")
     w.settle()
-    w.release()
-    assert ["Title: Third" in call.prompt for call in w.agent.calls()] == [False, True, False]
-    assert [len(w.events(one, e.MovedToReady)) for one in (first, second, third)] == [1, 1, 1]
-    assert {w.board.status(one) for one in (first, second, third)} == {"Blocked"}
+    cards = [first, *(card(w, title) for title in ("Second", "Third", "Fourth", "Urgent"))]
+    w.settle()
+    assert [w.board.status(one) for one in cards] == ["Running", *["Ready"] * 4]
+    w.board.cards.insert(0, w.board.cards.pop())
+    w.github.choose(w.board, cards[1], "Evidence", "Optional")
+    w.settle()
+    for _ in cards:
+        w.release()
+    worked = [call.cwd[-1] for call in w.agent.calls() if call.stage == "writing"]
+    assert worked == ["1", "5", "2", "3", "4"]
+    assert [len(w.events(one, e.MovedToReady)) for one in cards] == [1] * 5
+    assert {w.board.status(one) for one in cards} == {"Blocked"}
 
 
 def test_a_move_to_ready_is_never_lost_to_a_write(w, monkeypatch):
     w.agent.on(TRIAGE, verdict={"status": "needs_input"}, hold="silent", times=1)
     issue = card(w)
     w.start()
-    # The run ends before the next poll, and its Blocked finds the card in Ready.
+    # The run ends before the next poll, and its Blocked finds the card in Ready again.
+    w.skip(2)
+    w.github.move(w.board, issue, "Backlog")
     w.github.move(w.board, issue, "Ready")
     with monkeypatch.context() as patch:
         patch.setattr(w, "poll", lambda: None)
@@ -168,7 +176,7 @@ def test_a_list_that_lags_repeats_nothing(w):
     w.start()
     wait(w, LAG)
     wait(w, LAG)
-    assert w.board.history(issue) == ["Ready", "Running", "Blocked"]
+    assert w.board.history(issue) == ["Ready", "Blocked"]
     assert (stages(w, issue), declined(w, issue)) == (["triage"], [])
 
 

@@ -8,7 +8,7 @@ from order_taker.core import events as e
 from order_taker.core.wording import messages
 from tests.support.once import played_once
 from tests.support.openapi import assert_conforms
-from tests.support.world import commit
+from tests.support.world import commit, to_alice
 
 pytestmark = pytest.mark.slow
 
@@ -39,7 +39,7 @@ def idle(w, seconds):
 
 
 def gave_up(w, pull):
-    return [reply for reply in w.replies(pull) if reply == messages.still_red(["tests"])]
+    return [reply for reply in w.replies(pull) if reply == to_alice(messages.still_red(["tests"]))]
 
 
 @played_once
@@ -256,7 +256,7 @@ def test_sync_merges_the_base_and_the_agent_resolves_only_a_conflict(w):
     w.configure(verify=f"echo ran >> {w.root}/verified")
     _, pull = w.build()
     w.say(pull, "/sync")
-    assert messages.UP_TO_DATE in w.replies(pull)[-1]
+    assert to_alice(messages.UP_TO_DATE) in w.replies(pull)[-1]
 
     verified = (w.root / "verified").read_text().count("ran")
     w.github.push(w.repo, "main", {"other.txt": "x"})

@@ -52,7 +52,7 @@ def test_the_title_and_description_follow_the_work_around_a_persons_edits(w):
     assert (pull.title, "All." in pull.body, "Both." in pull.body, GO in pull.body) == ("My title", True, False, False)
     assert pull.body.endswith("Ship on Monday.")
     assert f"**Checked** {w.repo.git.tip(pull.head)[:7]}" in pull.body
-    assert w.answers(pull)[-1] == "I left the title as someone edited it."
+    assert w.answers(pull)[-1].startswith("I left the title of #2 as someone edited it.")
     assert len(w.agent.calls()) == len(w.events(issue, e.MessageAccepted))
 
 

@@ -277,7 +277,7 @@ def test_a_sub_issue_with_a_session_is_given_the_parents_plan_and_its_cards_dema
     assert worked.session_id == planned.session_id and "Keep the old addresses." in worked.prompt
     assert "evidence" in worked.schema["properties"]
     left_out, _, pointer, status = w.answers(epic)[1:]
-    assert "other repos (1)" in left_out and f"Your turn: reply in #{part.number}" in pointer
+    assert "other repos (1)" in left_out and f"Your turn, @alice: reply in #{part.number}" in pointer
     assert f"0 of 1 merged, #{part.number} started" in status and status.endswith("Your turn.")
 
 

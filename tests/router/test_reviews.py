@@ -126,7 +126,7 @@ def test_a_review_of_another_accounts_pull_request_requests_changes_and_then_app
     room = Path(call.cwd)
     assert [(room / name).exists() for name in theirs] == [True, False, False]
 
-    w.say(pull, "Is the reviewer right?")
+    w.say(pull, "@orderbot, is the reviewer right?")
     assert "In the diff." in w.agent.calls()[-1].prompt
 
     w.github.push(w.repo, "feature", {"fix.txt": "mended\n"}, by="mallory")

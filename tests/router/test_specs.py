@@ -5,7 +5,7 @@ from order_taker.core.digests.notices import notices
 from order_taker.core.wording import messages
 from tests.support.board import card, with_a_board
 from tests.support.openapi import assert_conforms
-from tests.support.world import GO, commit
+from tests.support.world import GO, commit, to_alice
 
 pytestmark = pytest.mark.slow
 
@@ -60,7 +60,7 @@ def test_several_specs_ask_which_and_no_work_starts_without_a_plan(make_world):
     assert [notice.kind for notice in notices(w.thread(issue), w.store.entries(w.key(issue)))] == ["needs_you"]
 
     w.say(issue, "Use hello.md.")
-    assert messages.NO_PLAN in w.answers(issue)[-1] and w.board.status(issue) == "Blocked"
+    assert to_alice(messages.NO_PLAN) in w.answers(issue)[-1] and w.board.status(issue) == "Blocked"
 
     w.agent.on(PLANNING, shell=commit("specs/hello.plan.md"))
     w.agent.on(WORKING, shell=commit())

@@ -1011,6 +1011,15 @@ INSERT INTO "events" VALUES(996,24,1,1798270251.0,'fork_settled','{"type":"fork_
 INSERT INTO "events" VALUES(997,24,1,1798270251.0,'write_queued','{"type":"write_queued","write":{"kind":"revision","number":2,"wanted":{"title":"A title","summary":"A summary.","account":"_Pushed._","checks":"Checked."}}}',NULL);
 INSERT INTO "events" VALUES(998,24,1,1798270251.0,'write_done','{"type":"write_done","write":91}',NULL);
 INSERT INTO "events" VALUES(999,24,1,1798270251.0,'write_queued','{"type":"write_queued","write":{"kind":"review_request","number":2,"reviewers":["bob","acme/core"]}}',NULL);
+INSERT INTO "events" VALUES(1000,24,1,1798270251.0,'go_declined','{"type":"go_declined","by":"alice"}',NULL);
+INSERT INTO "events" VALUES(1001,24,1,1798270251.0,'trigger_seen','{"type":"trigger_seen","label":"agent","on":true}',NULL);
+INSERT INTO "events" VALUES(1002,24,1,1798270251.0,'part_scouted','{"type":"part_scouted","part":0,"assignees":["bob"]}',NULL);
+INSERT INTO "events" VALUES(1003,24,1,1798270251.0,'part_deferred','{"type":"part_deferred","parent":9}',NULL);
+INSERT INTO "events" VALUES(1004,24,1,1798270251.0,'part_unneeded','{"type":"part_unneeded"}',NULL);
+INSERT INTO "events" VALUES(1005,24,1,1798270251.0,'head_seen','{"type":"head_seen","head":"1111111111111111111111111111111111111111"}',NULL);
+INSERT INTO "events" VALUES(1006,24,1,1798270251.0,'backlog_counted','{"type":"backlog_counted","cards":4}',NULL);
+INSERT INTO "events" VALUES(1007,24,1,1798270251.0,'withdrawn','{"type":"withdrawn","by":"alice","how":"its card was moved"}',NULL);
+INSERT INTO "events" VALUES(1008,24,1,1798270251.0,'work_approved','{"type":"work_approved","by":"alice"}',NULL);
 CREATE TABLE pulls (
             repo INTEGER NOT NULL,
             number INTEGER NOT NULL,

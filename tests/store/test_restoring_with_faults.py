@@ -9,7 +9,7 @@ from order_taker.core.wording import messages
 from tests.support.backups import back_up, go_on, restore, said_anew
 from tests.support.command import command
 from tests.support.polling import listen
-from tests.support.world import GO, commit, wait_for
+from tests.support.world import GO, commit, to_alice, wait_for
 
 pytestmark = pytest.mark.slow
 ROOT = "GET /repos/acme/widgets"
@@ -226,7 +226,7 @@ def test_a_command_from_after_the_last_answer_is_obeyed(w):
     restore(w)
 
     [reply] = said_anew(w, pull, said)
-    assert messages.UP_TO_DATE in reply
+    assert to_alice(messages.UP_TO_DATE) in reply
 
 
 def test_a_request_that_was_stopped_is_not_run_again(w):
@@ -235,7 +235,7 @@ def test_a_request_that_was_stopped_is_not_run_again(w):
     w.agent.on("Delete it", hold="tool", times=1)
     w.say(pull, "Delete it all.")
     w.say(pull, "/stop")
-    w.until(lambda: messages.STOPPED in "".join(w.replies(pull)))
+    w.until(lambda: to_alice(messages.STOPPED) in "".join(w.replies(pull)))
     before = len(w.replies(pull))
 
     restore(w)

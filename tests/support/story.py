@@ -62,7 +62,7 @@ class Story:
         self.now, self.outlook = 1000.0, {"default_branch": "main"}
         # What has been sent to GitHub, and the last id that it gave a comment.
         self.writes, self._id = [], 100
-        self.parts = {}
+        self.parts, self.assignees = {}, {}
         # The stories of its forks, itself among them once it has one.
         self.family = {}
 
@@ -109,6 +109,8 @@ class Story:
                 self.add(*action.events)
             case a.Steer():
                 self.outcome(e.SteeringTried(action.run, tuple(message.id for message in action.messages)))
+            case a.ScoutPart(part, number):
+                self.outcome(e.PartScouted(part, self.assignees.get(number, ())))
             case a.Conclude(outcome):
                 self.outcome(outcome)
             case _:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from order_taker.core import actions as a
 from order_taker.core import events as e
-from order_taker.core.intake import commands, hearing, saying
+from order_taker.core.intake import commands, hearing, saying, withdrawing
 from order_taker.core.intake.activity import Subject
 from order_taker.core.intake.door import Door
 from order_taker.core.intake.take import Reading, Request, take
@@ -38,6 +38,7 @@ SETTINGS = {
     "teardown": "make",
     "publish": "manual",
     "review": "deep",
+    "answer": "addressed",
     "labels": {"waiting": "yours", "approved": "go"},
 }
 
@@ -88,6 +89,7 @@ class Walk(Story):
             self.on_the_pull,
             self.wait,
             self.resume,
+            self.withdraw,
         ]
 
     def comment(self):
@@ -138,6 +140,9 @@ class Walk(Story):
         for part in self.parts.values():
             if part.thread.live:
                 part.add(e.Closed(part.key.number, int(self.now)), e.CleanedUp())
+
+    def withdraw(self):
+        self.add(*withdrawing.withdraw(self.thread, "its card was moved", "bob", self.chance(0.5)))
 
     def resume(self):
         if not self.thread.runs:

@@ -19,6 +19,7 @@ from pathlib import Path
 from order_taker import config
 from order_taker.core.values import Key
 from order_taker.core.wording.status import FINISHED
+from order_taker.core.wording.team import naming
 from order_taker.daemon import open_context
 from order_taker.demo.agent import ScriptedAgent
 from order_taker.demo.standin import StandIn
@@ -286,3 +287,8 @@ def _alive(pid):
     except ProcessLookupError:
         return False
     return True
+
+
+def to_alice(text):
+    """As it is posted here, where two people are authorized."""
+    return naming(text, "alice")

@@ -1,9 +1,8 @@
 import os
-import sys
 
 import click
 
-from order_taker.cli.output import show
+from order_taker.cli.output import agrees, show
 from order_taker.errors import Problem
 from order_taker.paths import Paths
 
@@ -44,7 +43,7 @@ def setup(yes: bool) -> None:
         for gap in gaps:
             options = ", ".join(option.name.raw for option in gap.options)
             show(f"in {gap.name}: {options}" if gap.field else f"the field {gap.name}, with {options}", indent=2)
-        if not (yes or _agrees()):
+        if not (yes or agrees("Add them?")):
             raise Problem("Nothing was changed. Answer yes, or pass --yes.")
         # Read again: an option that someone added while the question waited must be kept too.
         for gap in project.layout().gaps():
@@ -52,11 +51,3 @@ def setup(yes: bool) -> None:
     except GitHubError as error:
         raise Problem(explain(named, error, "set up")) from None
     show("Added them.")
-
-
-def _agrees() -> bool:
-    try:
-        return bool(sys.stdin) and click.confirm("Add them?")
-    except click.Abort:
-        show()
-        return False

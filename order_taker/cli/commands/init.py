@@ -48,7 +48,7 @@ def init(
     On a terminal it also offers the sandbox and manual publishing.
     """
     from order_taker.cli.proposing import offer_commands
-    from order_taker.cli.safeguards import offer_safeguards
+    from order_taker.cli.safeguards import offer_addressed, offer_safeguards
     from order_taker.config import writing
     from order_taker.onboarding import first_config as found
 
@@ -107,6 +107,8 @@ def init(
     offer_commands(file, settings)
     if on_terminal():
         offer_safeguards(file)
+    if len(authors) > 1:
+        offer_addressed(file)
     show("Next: `order_taker doctor`, then `order_taker run`, then open an issue.")
 
 

@@ -33,6 +33,8 @@ def status(as_json: bool, everything: bool) -> None:
         show(view.why_held(held), fg="yellow")
     for problem in daemon.problems:
         show(f"! {problem}", fg="red")
+    for notice in daemon.notices:
+        show(notice, fg="yellow")
     for repo in state.repos:
         _show_repo(repo)
 

@@ -44,3 +44,20 @@ class PartStarted(Event, frozen=True, tag="part_started"):
     # What its parent's card asks for.
     evidence: bool = False
     deep: bool = False
+
+
+class PartScouted(Event, frozen=True, tag="part_scouted"):
+    """Just before its turn. With assignees, it is theirs to do."""
+
+    part: int
+    assignees: tuple[str, ...] = ()
+
+
+class PartDeferred(Event, frozen=True, tag="part_deferred"):
+    """Its card was moved to Ready, and its epic starts it in its turn."""
+
+    parent: int
+
+
+class PartUnneeded(Event, frozen=True, tag="part_unneeded"):
+    """The agent finished it with no commit."""

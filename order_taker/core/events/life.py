@@ -41,6 +41,19 @@ class MovedToReady(Event, frozen=True, tag="released"):
     by: str
 
 
+class GoDeclined(Event, frozen=True, tag="go_declined"):
+    """It was about a plan that a newer one replaces."""
+
+    by: str
+
+
+class Withdrawn(Event, frozen=True, tag="withdrawn"):
+    """What handed the thread to us was taken back."""
+
+    by: str
+    how: str
+
+
 class WorkRefused(Event, frozen=True, tag="work_refused"):
     reason: str
 
@@ -62,7 +75,8 @@ class CleanupRequested(Event, frozen=True, tag="cleanup_requested"):
 class Closed(Event, frozen=True, tag="closed"):
     number: int
     at: int
-    how: Literal["closed", "merged", "deleted", "transferred"] = "closed"
+    # An issue is "fixed" when a pull request or a commit closed it.
+    how: Literal["closed", "merged", "deleted", "transferred", "fixed"] = "closed"
 
 
 class Reopened(Event, frozen=True, tag="reopened"):

@@ -47,6 +47,12 @@ class AuthorPinned(Event, frozen=True, tag="author_pinned"):
     id: int
 
 
+class BacklogCounted(Event, frozen=True, tag="backlog_counted"):
+    """So many cards that stood in Ready when watching began still wait for `order_taker backlog`."""
+
+    cards: int
+
+
 class Paused(Event, frozen=True, tag="paused"):
     pass
 

@@ -11,6 +11,13 @@ class ReviewRequested(Event, frozen=True, tag="review_requested"):
     by: str
     pull: int
     deep: bool = False
+    focus: str = ""
+
+
+class HeadSeen(Event, frozen=True, tag="head_seen"):
+    """Someone else has pushed to a pull request that was reviewed."""
+
+    head: str
 
 
 class ReviewOpened(Event, frozen=True, tag="review_opened"):
@@ -24,6 +31,7 @@ class ReviewOpened(Event, frozen=True, tag="review_opened"):
     pull: int = 0
     own: bool = False
     lines: dict[str, tuple[tuple[int, int], ...]] = field(default_factory=dict)
+    focus: str = ""
 
 
 class ReviewerStarted(Event, frozen=True, tag="reviewer_started"):

@@ -20,10 +20,19 @@ def apply(thread: Thread, event: e.Event, at: float) -> Commands:
         case e.CommandCorrected(command):
             left = [name for name in commands.to_correct if command and name != command]
             return replace(commands, refused=commands.refused if left else None, to_correct=left)
-        case e.StopRequested() | e.StepFailed(step="workspace") if commands.held:
-            # Its text is kept for the next comment, and its commands are called off.
-            kept = replace(commands.held, lines=(), go="").following(commands.refused)
-            return replace(commands, held=None, refused=kept)
+        case e.PlanningResumed():
+            held, refused = (one and replace(one, go="") for one in (commands.held, commands.refused))
+            return replace(commands, held=held, refused=refused)
+        case e.StopRequested() | e.Withdrawn():
+            return _called_off(commands)
+        case e.StepFailed(step="workspace") if commands.held:
+            return _called_off(commands)
         case e.CleanupRequested() | e.AnswersFound(overtaken=True):
             return Commands()
     return commands
+
+
+def _called_off(commands: Commands) -> Commands:
+    """The text is kept, without its commands and its go."""
+    left = commands.held.following(commands.refused) if commands.held else commands.refused
+    return Commands(None, replace(left, lines=(), go=""), commands.to_correct) if left and left.messages else Commands()

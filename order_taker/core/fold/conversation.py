@@ -6,9 +6,9 @@ from order_taker.core import events as e
 from order_taker.core.records import (
     Conversation,
 )
-from order_taker.core.states import is_persons_word
+from order_taker.core.states import BY_BOARD, ends_round, is_persons_word
 from order_taker.core.thread import Thread
-from order_taker.core.values import OPENING, Message, Place
+from order_taker.core.values import OPENING, Message, Orders, Place
 from order_taker.core.wording.objections import listed
 from order_taker.core.wording.unpublished import lines
 
@@ -19,7 +19,7 @@ MAX_WATCHED = 200
 
 def apply(thread: Thread, event: e.Event, at: float) -> Conversation:
     talk = _waiting(thread, event, at)
-    talk = _reply(thread, _watched(talk, event), event)
+    talk = _plans(thread, _reply(thread, _watched(talk, event), event), event)
     return _retries(thread, talk, event)
 
 
@@ -55,6 +55,10 @@ def _waiting(thread: Thread, event: e.Event, at: float) -> Conversation:
             return replace(talk, inbox=thread.queued)
         case e.CleanupRequested():
             return replace(talk, inbox=[], unheard=[one for one in talk.unheard if one.role], go_messages=[])
+        case e.Withdrawn() if not thread.halted:
+            return replace(talk, inbox=[], unheard=talk.unheard + thread.queued, go_messages=[])
+        case e.PartDeferred() if thread.life.go == BY_BOARD:
+            return _set_the_go_aside(talk)
         case e.BranchDoubted() | e.EpicResumed():
             return _set_the_go_aside(talk)
         case e.EpicPlanned(parts) if not parts[0].title:
@@ -101,6 +105,8 @@ def _watched(talk: Conversation, event: e.Event) -> Conversation:
             said = event.messages
         case e.MessageAccepted(message) | e.MessageNoted(message) if not message.changes:
             said = (message,)
+        case e.OrdersHeld(Orders() as orders) | e.CommandRefused(held=Orders() as orders):
+            said = orders.messages
         case e.EditSeen():
             return replace(talk, digests=talk.digests | {event.origin: event.digest})
         case _:
@@ -131,9 +137,10 @@ def _set_the_go_aside(talk: Conversation) -> Conversation:
 def _reply(thread: Thread, talk: Conversation, event: e.Event) -> Conversation:
     match event:
         case e.MessageAccepted(message) if message.trusted:
-            return replace(talk, latest_place=message.place)
+            asker = talk.asker if message.kind == "terminal" else message.author
+            return replace(talk, latest_place=message.place, asker=asker)
         case e.CommandGiven():
-            return replace(talk, latest_place=event.place)
+            return replace(talk, latest_place=event.place, asker=talk.asker if event.only_asks else event.by)
         case e.AgentPrompted(place=Place() as place):
             return replace(talk, asked=[place], latest_place=place, asks_for=None)
         case e.SyncRequested() if thread.pull and not thread.run:
@@ -145,15 +152,25 @@ def _reply(thread: Thread, talk: Conversation, event: e.Event) -> Conversation:
             if asking:
                 talk = replace(talk, asks_for=next(filter(None, (one.asks_for for one in reversed(asking))), None))
             return replace(talk, asked=list(dict.fromkeys(reversed(places)))[::-1] or talk.asked)
-        case e.RunEnded() if thread.run and thread.run.id == event.run:
-            return replace(talk, plan_id=-1 if (thread.run.stage, event.status) == ("plan", "succeeded") else 0)
-        case e.WriteDone() if event.url and talk.plan_id < 0:
-            return replace(talk, plan_id=event.github_id, planned_at=event.at)
         case e.ReplyDrafted():
             return replace(talk, draft=event.verdict)
         case e.DraftPosted() | e.AnswersFound(overtaken=True):
             return replace(talk, draft=None)
     return talk
+
+
+def _plans(thread: Thread, talk: Conversation, event: e.Event) -> Conversation:
+    match event:
+        case e.RunEnded() if thread.run and thread.run.id == event.run:
+            is_plan = (thread.run.stage, event.status) == ("plan", "succeeded")
+            return replace(talk, plan_id=-1 if is_plan else 0, plans=talk.plans + is_plan)
+        case e.WriteDone() if event.url and talk.plan_id < 0:
+            return replace(talk, plan_id=event.github_id, planned_at=event.at)
+        case e.Withdrawn():
+            # No phrase approves it any more, and a move to Ready is triaged.
+            return replace(talk, plan_id=0) if not thread.approved else talk
+    is_over = isinstance(event, e.WorkApproved | e.PlanningResumed) or ends_round(thread, event)
+    return replace(talk, plans=0) if is_over and talk.plans else talk
 
 
 def _retries(thread: Thread, talk: Conversation, event: e.Event) -> Conversation:

@@ -8,8 +8,11 @@ from order_taker.core.records import (
     Epic,
     Epics,
 )
-from order_taker.core.states import closes_thread
+from order_taker.core.states import BY_BOARD, closes_thread
 from order_taker.core.thread import Thread
+from order_taker.core.values import PartState
+
+RESUMED: dict[PartState, PartState] = {"closed": "skipped", "theirs": "waiting"}
 
 
 def apply(thread: Thread, event: e.Event, at: float) -> Epics:
@@ -22,9 +25,19 @@ def apply(thread: Thread, event: e.Event, at: float) -> Epics:
         case e.PartAssigned():
             return replace(epics, parent=event.parent, landed=False)
         case e.PartStarted():
-            return replace(epics, parents_card=Card(None, event.evidence, event.deep))
+            return replace(epics, parents_card=Card(None, event.evidence, event.deep), deferred_to=0)
+        case e.PartDeferred() if thread.life.go == BY_BOARD:
+            return replace(epics, deferred_to=event.parent)
+        case e.RunStarted() if any(message.asks for message in thread.given(event)):
+            epics = replace(epics, is_asked=any({"?", "？"} & set(message.text) for message in thread.given(event)))
+        case e.PartUnneeded():
+            return replace(epics, landed=True)
+        case e.Closed(how="fixed") if event.number == thread.number:
+            epics = replace(epics, landed=True)
         case e.Closed(how="merged") if thread.pull and thread.pull.number == event.number:
             epics = replace(epics, landed=True)
+    if epics.deferred_to and isinstance(event, e.WorkApproved | e.MovedToReady | e.Withdrawn | e.Closed):
+        epics = replace(epics, deferred_to=0)
     return replace(epics, own=_follow(thread, epics.own, event)) if epics.own else epics
 
 
@@ -38,7 +51,10 @@ def _follow(thread: Thread, epic: Epic, event: e.Event) -> Epic:
             return replace(epic, parts=parts)
         case e.PartChanged():
             states = [event.state if index == event.part else state for index, state in enumerate(epic.states)]
-            return replace(epic, states=states, awaited=[part for part in epic.awaited if part != event.part])
+            awaited = [part for part in epic.awaited if part != event.part]
+            return replace(epic, states=states, awaited=awaited, cleared=None)
+        case e.PartScouted(assignees=()):
+            return replace(epic, cleared=event.part)
         case e.PartAwaited():
             return replace(epic, awaited=[*epic.awaited, event.part])
         case e.Closed() if thread.live and not (thread.halted or closes_thread(thread, event)):
@@ -47,10 +63,12 @@ def _follow(thread: Thread, epic: Epic, event: e.Event) -> Epic:
             return replace(epic, order="" if epic.stopped and "started" not in epic.states else "stop")
         # A dry run's parts would not be dry.
         case e.WorkApproved() | e.MovedToReady() if not thread.muted:
-            return replace(epic, order="go" if epic.is_paused or epic.order else "")
+            return replace(epic, order="go" if epic.is_paused or epic.order or "theirs" in epic.states else "")
+        case e.Withdrawn() if not epic.stopped and "started" not in epic.states:
+            return replace(epic, order="stop")
         case e.EpicPaused():
             return replace(epic, order="", stopped=True)
         case e.EpicResumed():
-            states = ["skipped" if state == "closed" else state for state in epic.states]
-            return replace(epic, order="", stopped=False, states=states)
+            states = [RESUMED.get(state, state) for state in epic.states]
+            return replace(epic, order="", stopped=False, states=states, cleared=None)
     return epic

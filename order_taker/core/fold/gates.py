@@ -70,7 +70,7 @@ def _state(thread: Thread, gates: Gates, event: e.Event) -> Gates:
             return replace(gates, state="failed")
         case e.ReviewConcluded() if not event.review.pull and any(one.is_serious for one in event.objections):
             return replace(gates, state="failed")
-        case e.AgentPrompted(prompt="verify_failed" | "doubted") | e.StruckOut():
+        case e.AgentPrompted(prompt="verify_failed" | "evidence_failed" | "doubted") | e.StruckOut():
             return replace(gates, state="failed")
         case e.CandidateHeld():
             return replace(gates, state="held", notice=gates.notice or thread.version + 1)

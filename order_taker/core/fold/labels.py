@@ -16,6 +16,11 @@ def apply(thread: Thread, event: e.Event, at: float) -> Labels:
         case e.LabelSeen(number, name, on) | e.WriteQueued(Label(number, name, on)):
             others = [label for label in labels.on if label != (number, name)]
             return replace(labels, on=[*others, (number, name)] if on else others)
+        case e.TriggerSeen(label, on):
+            return replace(labels, triggers=[one for one in labels.triggers if one != label] + [label] * on)
+        case e.MessageAccepted(message) if message.kind in ("assigned", "labeled"):
+            trigger = message.title.casefold() if message.kind == "labeled" else ""
+            return replace(labels, triggers=[*(one for one in labels.triggers if one != trigger), trigger])
         case e.WriteDone() if event.at and not event.url:
             return replace(labels, changed_at=event.at, added=_added(thread, event))
     return labels

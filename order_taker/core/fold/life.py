@@ -6,7 +6,7 @@ from order_taker.core import events as e
 from order_taker.core.records import (
     Life,
 )
-from order_taker.core.states import TO_CORRECT, ends_round, holds_up_work, is_persons_word, moves
+from order_taker.core.states import BY_BOARD, TO_CORRECT, Phase, ends_round, holds_up_work, is_persons_word, moves
 from order_taker.core.thread import Thread
 
 
@@ -15,9 +15,25 @@ def apply(thread: Thread, event: e.Event, at: float) -> Life:
     if moved := moves(thread, event):
         states = {name: getattr(life, name) for name in ("phase", "cleanup", "pace", "voice")}
         life = replace(life, **{name: moved.get(state, state) for name, state in states.items()})
+    life = _go(thread, life, event)
     if ends_round(thread, event):
         life = replace(life, ended_at=life.ended_at or thread.version + 1, has_ended=True)
     return life if (trouble := _trouble(thread, event)) is None else replace(life, trouble=trouble)
+
+
+def _go(thread: Thread, life: Life, event: e.Event) -> Life:
+    match event:
+        case e.WorkApproved() if event.by != "order_taker":
+            return replace(life, go=event.how, withdrawn=False)
+        case e.MovedToReady():
+            return replace(life, go=BY_BOARD, withdrawn=False)
+        case e.PartStarted():
+            return replace(life, go="its epic", withdrawn=False)
+        case e.Withdrawn():
+            life = replace(life, withdrawn=True)
+        case e.MessageAccepted(message) if message.trusted and life.withdrawn:
+            life = replace(life, withdrawn=False)
+    return replace(life, go="") if life.go and life.phase not in (Phase.WORKING, Phase.TRIAGE) else life
 
 
 def _facts(thread: Thread, event: e.Event) -> Life:

@@ -15,7 +15,13 @@ def apply(thread: Thread, event: e.Event, at: float) -> Outbox:
     outbox = thread.outbox
     match event:
         case e.WriteQueued() if not thread.muted:
-            return replace(outbox, waiting=[*outbox.waiting, Outgoing(thread.version + 1, at, event.write)])
+            return replace(
+                outbox,
+                waiting=[
+                    *outbox.waiting,
+                    Outgoing(thread.version + 1, at, event.write, asker=thread.conversation.asker),
+                ],
+            )
         case e.WriteAttempted() if item := thread.outgoing(event.write):
             return _with(outbox, replace(item, in_doubt=True))
         case e.WriteRefused() if item := thread.outgoing(event.write):

@@ -41,6 +41,8 @@ def _text(thread: Thread, event: e.Event) -> Pulls:
             return replace(pulls, written=item.write.wanted)
         case e.ReplyDrafted(verdict) if wanted:
             return replace(pulls, wanted=pull_text.renamed(wanted, verdict.title, verdict.description))
+        case e.CandidateMade() if wanted and wanted.summary == pull_text.TAKEN_BACK and thread.draft:
+            return replace(pulls, wanted=pull_text.renamed(wanted, None, thread.draft.reply))
         case e.Undone() if wanted and (turn := thread.undo.last):
             before = turn.verdict_before
             title, summary = (before.title, before.reply) if before else (None, pull_text.TAKEN_BACK)

@@ -11,14 +11,22 @@ from order_taker.core.records import (
 from order_taker.core.states import ends_round
 from order_taker.core.thread import Thread
 
+# A list that lags can show an earlier one.
+KEPT_HEADS = 10
+
 
 def apply(thread: Thread, event: e.Event, at: float) -> Reviews:
     reviews, review = thread.reviews, thread.reviews.current
     match event:
         case e.ReviewRequested():
-            return replace(reviews, asked=event)
+            return replace(reviews, asked=event, was_asked=True, is_behind=False)
         case e.ReviewOpened():
+            reviews = replace(_with_head(reviews, event.head), is_behind=False)
             return replace(reviews, current=Review(event, at), asked=None if event.pull else reviews.asked)
+        case e.PushBegun() | e.Pushed():
+            return _with_head(reviews, event.head)
+        case e.HeadSeen():
+            return replace(_with_head(reviews, event.head), is_behind=True)
         case e.ReviewerStarted():
             run = Run(event.run, "review", at, event.agent, facet=event.facet)
             return replace(reviews, reviewers=[*reviews.reviewers, run])
@@ -36,8 +44,12 @@ def apply(thread: Thread, event: e.Event, at: float) -> Reviews:
         case e.StopRequested() | e.CleanupRequested() | e.Closed() | e.AnswersFound(overtaken=True):
             return replace(_dropped(reviews), asked=None)
         case e.CleanedUp():
-            return replace(reviews, last=None)
+            return replace(reviews, last=None, is_behind=False)
     return reviews
+
+
+def _with_head(reviews: Reviews, head: str) -> Reviews:
+    return reviews if head in reviews.heads else replace(reviews, heads=[*reviews.heads, head][-KEPT_HEADS:])
 
 
 def _judged(review: Review, reviewer: Run, ended: e.RunEnded) -> Review:

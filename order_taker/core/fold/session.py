@@ -45,7 +45,7 @@ def apply(thread: Thread, event: e.Event, at: float) -> Session:
             return replace(session, run=replace(run, messages=[]))
         case e.AgentPrompted(place=Place()) | e.SyncRequested():
             return replace(session, seconds=0, cost=None)
-        case e.CandidateRequested() | e.Undone():
+        case e.CandidateRequested() | e.Undone() | e.Withdrawn():
             return replace(session, asking=False)
         case e.WaitAnnounced():
             return replace(session, waits=[*session.waits, event.reason])
@@ -89,6 +89,7 @@ def _end(thread: Thread, run: Run, event: e.RunEnded) -> Session:
         session,
         waits=[],
         asking=not is_done,
+        questioned=run.stage == "plan" and bool({"?", "？"} & set(event.text)),
         gave_up=bool(verdict and verdict.status == "failed"),
         prose="" if verdict or run.stage == "plan" else max(event.text, earlier, key=len),
     )

@@ -77,6 +77,10 @@ class Subject(Struct, frozen=True):
     labels: frozenset[str] = frozenset()
     assignees: frozenset[str] = frozenset()
     draft: bool | None = None
+    # A pull request's commit, where it was read as one.
+    head: str = ""
+    # Whether a pull request or a commit closed an issue. It is asked only where that matters.
+    is_fixed: bool = False
 
     @property
     def number(self) -> int:

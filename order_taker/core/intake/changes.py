@@ -34,7 +34,7 @@ def undo(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
     if (thread.run and thread.run.stage != "plan") or thread.publishing or thread.pushing or retrying:
         raise Problem(wording.UNDO_TOO_EARLY)
     if thread.ending or not (thread.workspace and thread.undo.last):
-        raise Problem(wording.NOTHING_TO_UNDO)
+        raise Problem(wording.UNDO_AFTER_MERGE if thread.pulls.merged else wording.NOTHING_TO_UNDO)
     return [e.UndoRequested(order.by)]
 
 
@@ -42,7 +42,7 @@ def plan(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
     if thread.epic:
         raise Problem(wording.EPIC_PLANS)
     if thread.stage == "plan":
-        return say(order.place, wording.ALREADY_PLANNING)
+        return [*[e.PlanningResumed(order.by)] * thread.has_held_order, *say(order.place, wording.ALREADY_PLANNING)]
     stops = [e.StopRequested(order.by)] if thread.can_stop and not thread.undoing else []
     return [*stops, e.PlanningResumed(order.by), *say(order.place, wording.planning_again(thread))]
 

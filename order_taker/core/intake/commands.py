@@ -107,7 +107,10 @@ def review(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
         raise Problem("There is no pull request here to review. Your turn.")
     if thread.reviews.asked or (thread.reviews.current and thread.reviews.current.opened.pull):
         raise Problem("A review is already on its way. My turn.")
-    return [e.ReviewRequested(order.by, pull, deep=order.rest.lower().rstrip(".!").split()[:1] == ["deep"])]
+    first, _, others = order.rest.partition(" ")
+    deep = first.lower().rstrip(".!,:") == "deep"
+    focus = (others if deep else order.rest).strip()
+    return [e.ReviewRequested(order.by, pull, deep, "" if focus.lower().rstrip(".!") == "please" else focus)]
 
 
 def status(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:

@@ -16,6 +16,8 @@ class Door(Struct, frozen=True):
     demo: str = ""
     # The authorized handles that a comment can be meant for instead of the agent.
     people: frozenset[str] = frozenset()
+    # All that comes through it is meant for the agent, as from `say` or `take`.
+    is_addressed: bool = False
     installed: tuple[Agent, ...] = AGENTS
 
 

@@ -12,7 +12,7 @@ from order_taker.core.intake.hearing import Declined, is_hushed, message_of, sho
 from order_taker.core.intake.starting import without_prefix
 from order_taker.core.text.commands import split_commands
 from order_taker.core.thread import Thread
-from order_taker.core.values import OPENING, Message
+from order_taker.core.values import OPENING, Message, Orders
 from order_taker.core.wording import messages
 
 
@@ -83,5 +83,7 @@ def _messages(entries: Iterable[e.Entry]) -> Iterator[Message]:
         match entry.event:
             case e.HistoryRead(messages=earlier):
                 yield from earlier
+            case e.OrdersHeld(Orders() as orders) | e.CommandRefused(held=Orders() as orders):
+                yield from orders.messages
             case e.MessageAccepted(message=message) | e.MessageNoted(message=message):
                 yield message

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,19 +10,20 @@ from msgspec.structs import replace
 from order_taker.config import Repo
 from order_taker.core import events as e
 from order_taker.core.fold import after
-from order_taker.core.intake import starting
+from order_taker.core.intake import addressing, starting, withdrawing
 from order_taker.core.intake.activity import NOBODY, Note, Subject
 from order_taker.core.intake.asides import is_aside
 from order_taker.core.intake.door import Door
 from order_taker.core.intake.orders import carry_out
-from order_taker.core.steps.conversation import say
+from order_taker.core.states import BY_BOARD, BY_LABEL
+from order_taker.core.steps.conversation import is_selective, say
 from order_taker.core.text.commands import command_in, split_commands
 from order_taker.core.text.marker import read_marker
 from order_taker.core.text.visible import INVISIBLE, MAX_NESTING, SMUGGLED, TooDeep, visible
 from order_taker.core.text.words import chosen_agent, holds, said
 from order_taker.core.thread import Thread
 from order_taker.core.values import Message, Orders, Place, Reaction
-from order_taker.core.wording import messages
+from order_taker.core.wording import messages, team
 
 # GitHub's "Close with comment" makes two records, this many seconds apart at most.
 CLOSING_SECONDS = 2
@@ -37,6 +39,8 @@ class Backstory(Struct, frozen=True):
 
     subject: Subject
     notes: list[Note]
+    # When it was last assigned or labelled for us, if that is known.
+    handed_at: int = 0
 
 
 class Declined(Exception):
@@ -53,8 +57,13 @@ def hear(
 ) -> list[e.Event]:
     """What a new note means. `review` is the rest of the review that it came in. Never empty."""
     try:
+        if note.kind in withdrawing.REMOVALS:
+            return withdrawing.hear_removal(thread, note, door)
         if note.author.id in door.bots:
-            return [e.MessageAccepted(_from_a_bot(thread, note, door))]
+            message = _from_a_bot(thread, note, door)
+            if is_selective(thread, door.settings) and not addressing.is_on_our_pull(thread, note):
+                return [e.MessageNoted(replace(message, role="aside"))]
+            return [e.MessageAccepted(message)]
         if note.kind == "moved" and note.author == NOBODY and not note.unchecked:
             return [
                 e.MessageDeclined("", note.url, "it is not known who moved it"),
@@ -72,7 +81,7 @@ def hear(
         # Or the rest of the review would revive the thread that it ends.
         if not _ends(note, door) and any(_ends(one, door) for one in review):
             raise Declined("its review holds the cleanup word")
-        if note.kind in SAID and not _needs_prefix(thread, note, door, backstory) and is_aside(message, door):
+        if note.kind in SAID and _is_between_people(thread, note, message, door, backstory, review):
             if not thread.enrolled:
                 raise Declined("it is addressed to someone else")
             return [e.MessageNoted(replace(message, role="aside"))]
@@ -80,6 +89,29 @@ def hear(
         return [*_meaning(thread, note, message, door, backstory), e.WriteQueued(eyes)]
     except Declined as refusal:
         return refusal.events(note)
+
+
+def _is_between_people(
+    thread: Thread, note: Note, message: Message, door: Door, backstory: Backstory | None, review: Sequence[Note]
+) -> bool:
+    if door.is_addressed or _needs_prefix(thread, note, door, backstory):
+        return False
+    if is_aside(message, door):
+        return True
+    is_first = not thread.enrolled and _follows_a_handing_over(note, door, backstory)
+    return not (is_first or message.is_blank) and addressing.is_for_others(thread, note, message, door, review)
+
+
+def _follows_a_handing_over(note: Note, door: Door, backstory: Backstory | None) -> bool:
+    """A comment from before an assignment is its history."""
+    is_later = backstory and note.kind == "comment" and note.at > backstory.handed_at
+    return bool(backstory and is_later and starting.is_handed_over(backstory.subject, door.settings, door.me.login))
+
+
+def _too_late(thread: Thread, note: Note) -> list[e.Event]:
+    coming = thread.run or thread.queued
+    told = f"{team.PLAN_REDONE} {team.GO_WHEN_POSTED if coming else team.GO_WHEN_READ}"
+    return [e.GoDeclined(note.author.login), *say(Place(note.place.number), told)]
 
 
 def _admit(note: Note, door: Door) -> Message:
@@ -127,8 +159,10 @@ def _act(thread: Thread, note: Note, message: Message, door: Door, backstory: Ba
         raise Declined("its work is already approved" if approves else "its thread is already going")
     if backstory and is_hushed(backstory.subject.opening, door):
         raise Declined("its issue holds the ignore word")
+    if approves and starting.is_about_an_old_plan(thread, note):
+        return [*seen, *_too_late(thread, note)]
     woken = [] if thread.live else _wake(thread, note, message, door, backstory)
-    approval = [e.WorkApproved(message.author, starting.BY_LABEL)] if approves else []
+    approval = [e.WorkApproved(message.author, BY_LABEL)] if approves else []
     eyes = [e.WriteQueued(Reaction("issue", note.place.number))] if woken else []
     return [*woken, e.MessageAccepted(message), *seen, *approval, *eyes]
 
@@ -139,6 +173,8 @@ def _moved_to_ready(
     """A move to Ready is a go. With no plan for it to approve, a spec or triage comes first."""
     if backstory and is_hushed(backstory.subject.opening, door):
         raise Declined("its issue holds the ignore word")
+    if starting.is_about_an_old_plan(thread, note):
+        return _too_late(thread, note)
     woken = [] if thread.live else _wake(thread, note, None, door, backstory)
     is_pull = thread.is_pull or bool(backstory and backstory.subject.pull)
     # A move can be heard late, and approves no plan that was posted after it.
@@ -147,7 +183,7 @@ def _moved_to_ready(
         or thread.approved
         or (thread.live and thread.conversation.plan_id > 0 and note.at >= thread.conversation.planned_at)
     )
-    go = e.WorkApproved(message.author, "the board") if settled else e.MovedToReady(message.author)
+    go = e.WorkApproved(message.author, BY_BOARD) if settled else e.MovedToReady(message.author)
     return [*woken, e.MessageAccepted(message), go]
 
 
@@ -209,7 +245,10 @@ def _on_a_pull(thread: Thread, note: Note, backstory: Backstory | None) -> bool:
 
 
 def _needs_prefix(thread: Thread, note: Note, door: Door, backstory: Backstory | None) -> bool:
-    return bool(door.settings.pr_prefix) and note.kind == "comment" and _on_a_pull(thread, note, backstory)
+    is_comment = bool(door.settings.pr_prefix) and note.kind == "comment" and _on_a_pull(thread, note, backstory)
+    if is_comment and addressing.is_answer(thread, note):
+        return starting.without_prefix(note.body, door.settings) is not None
+    return is_comment
 
 
 def _meaning(thread: Thread, note: Note, message: Message, door: Door, backstory: Backstory | None) -> list[e.Event]:
@@ -233,6 +272,11 @@ def _meaning(thread: Thread, note: Note, message: Message, door: Door, backstory
             if not lines or note.kind == "issue":
                 raise
             declined = refusal.events(note)
+    if orders.go and "/fork" not in lines and starting.is_about_an_old_plan(thread, note):
+        # A go alone needs no answer from the agent, which would only be another plan.
+        said_too = () if starting.is_only(rest, door.settings.go_word) else orders.messages
+        events += carry_out(thread, door.settings, replace(orders, go="", messages=said_too), door.installed)
+        return [*events, *_too_late(after(thread, *events), note)]
     if note.kind == "pull" and "pull_request" in door.settings.start_on:
         return [*events, e.ReviewRequested(message.author, thread.number, door.settings.review == "deep")]
     return [*events, *carry_out(after(thread, *events), door.settings, orders, door.installed), *declined]
@@ -285,7 +329,11 @@ def _wake(
     if not backstory:
         raise Declined("its issue could not be read")
     subject = backstory.subject
-    if message and (reason := starting.why_not_start(note, message.text, subject, door.settings, door.me.login)):
+    if _follows_a_handing_over(note, door, backstory):
+        reason = starting.why_excluded(subject, door.settings)
+    else:
+        reason = starting.why_not_start(note, message.text, subject, door.settings, door.me.login) if message else ""
+    if message and reason:
         raise Declined(reason)
     history = _read(backstory, door)
     events: list[e.Event] = [e.Enrolled(note.at, subject.pull), history]
@@ -401,5 +449,8 @@ def _closing(thread: Thread, subject: Subject) -> list[e.Event]:
         return [e.Reopened(subject.number)] if known and subject.updated > known else []
     is_current = thread.pull is not None and thread.pull.number == subject.number
     if known is None or subject.closed_at > known or (subject.merged and is_current and not thread.pulls.merged):
-        return [e.Closed(subject.number, subject.closed_at, "merged" if subject.merged else "closed")]
+        how: Literal["merged", "fixed", "closed"] = (
+            "merged" if subject.merged else "fixed" if subject.is_fixed else "closed"
+        )
+        return [e.Closed(subject.number, subject.closed_at, how)]
     return []

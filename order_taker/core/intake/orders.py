@@ -10,7 +10,7 @@ from order_taker.core.fold import after
 from order_taker.core.intake import changes, commands
 from order_taker.core.intake.commands import Order
 from order_taker.core.steps.conversation import say
-from order_taker.core.text.commands import beside, command_in
+from order_taker.core.text.commands import beside, command_in, word_in
 from order_taker.core.thread import Thread
 from order_taker.core.values import Comment, Orders, Place
 from order_taker.core.wording import changes as wording
@@ -109,6 +109,12 @@ def _obey(reply: Reply, settings: Repo, orders: Orders, installed: tuple[Agent, 
         return None
     line, below = orders.lines[0], replace(orders, lines=orders.lines[1:])
     name = command_in(line)
+    if word_in(line) != name:
+        reply.add(*refuse(reply.thread, name, wording.misspelt(word_in(line), name), below))
+        return None
+    if name == "fork" and (refused := reply.thread.commands.refused) and _corrects(reply.thread, below):
+        reply.add(e.CommandCorrected())
+        below = below.following(refused)
     if name == "stop" and not below.lines:
         # The text goes first, and the stop then keeps it for the next run.
         noted = [e.MessageNoted(message) for message in below.messages if reply.thread.enrolled]
@@ -136,11 +142,18 @@ def _obey(reply: Reply, settings: Repo, orders: Orders, installed: tuple[Agent, 
     return None if name in ("base", "undo", "fork") else below
 
 
+def _corrects(thread: Thread, below_a_fork: Orders) -> bool:
+    """A `/base` that came too late is corrected by a fork with that base."""
+    return not {"fork", *map(command_in, below_a_fork.lines)}.isdisjoint(thread.commands.to_correct)
+
+
 def _text(thread: Thread, orders: Orders) -> list[e.Event]:
     if orders.ends:
         waits = any(run.agent and not run.facet and not run.stopping for run in thread.runs) and not thread.ending
         told = say(Place(orders.place.number), messages.CLEANUP_WAITS * waits)
         return [e.CleanupRequested(orders.by), *told] if thread.live or thread.ending else []
+    if thread.commands.held and orders.messages:
+        return [e.OrdersHeld(orders)]  # It must not overtake what was written before it.
     events: list[e.Event] = []
     if (refused := thread.commands.refused) and any(message.asks for message in orders.messages):
         # The person has gone on without correcting it, so its text is given and its words are not obeyed.

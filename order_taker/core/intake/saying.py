@@ -21,7 +21,7 @@ def hear(thread: Thread, settings: Repo, text: str, by: str, place: Place, now: 
     at = max([int(now), *(closed + hearing.CLOSING_SECONDS + 1 for closed in thread.life.closed.values())])
     author = Account(by, 0)
     note = Note(kind="comment", id=0, node_id="", place=place, author=author, at=at, url="", body=text)
-    events = hearing.hear(thread, note, Door(settings, frozenset({author.id})), None)
+    events = hearing.hear(thread, note, Door(settings, frozenset({author.id}), is_addressed=True), None)
     if isinstance(events[0], e.MessageDeclined):
         raise Problem(f"Nothing was queued: {events[0].reason}.")
     if refusal := next((event for event in events if isinstance(event, e.CommandRefused)), None):

@@ -6,10 +6,14 @@ import unicodedata
 from order_taker.config import Settings
 from order_taker.config.settings import LabelStart
 from order_taker.core.intake.activity import Note, Subject
+from order_taker.core.states import BY_LABEL
 from order_taker.core.text.words import runs_on, said
 from order_taker.core.thread import Thread
 
-BY_LABEL = "the approved label"
+# What people put beside a phrase without changing its meaning. Any other symbol may turn it round.
+CHEERS = re.compile(
+    r"[👍👌👏🙌🙏✅✔🚀🚢🎉✨💯🔥❤🙂😊😀🏻-🏿\ufe0f]|:(?:\+1|thumbsup|shipit|rocket|tada|white_check_mark):"
+)
 QUOTED_OR_CODE = re.compile(r"^\s*>|^ {4}|[`<]|~~", re.MULTILINE)
 
 
@@ -26,6 +30,12 @@ def why_not_start(note: Note, text: str, subject: Subject, settings: Settings, m
     if not _triggers(note, text, settings, me):
         return "nothing in start_on applies to it"
     return why_excluded(subject, settings)
+
+
+def is_handed_over(subject: Subject, settings: Settings, me: str) -> bool:
+    """It is assigned or labelled for us already, perhaps since before anyone was watching."""
+    is_assigned = "assigned" in settings.start_on and me.casefold() in subject.assignees
+    return is_assigned or bool(start_labels(settings) & subject.labels)
 
 
 def _triggers(note: Note, text: str, settings: Settings, me: str) -> bool:
@@ -62,7 +72,8 @@ def how_approved(thread: Thread, note: Note, text: str, settings: Settings) -> s
         return BY_LABEL if is_approval(note, settings) else ""
     if said(note.body, text, settings.go_word):
         return "the go word"
-    is_phrase = not QUOTED_OR_CODE.search(text) and _bare(text) in filter(None, map(_bare, settings.approval_phrases))
+    phrases = set(map(_bare, settings.approval_phrases)) - {""}
+    is_phrase = not QUOTED_OR_CODE.search(text) and bool({_bare(text), _bare(CHEERS.sub("", text))} & phrases)
     return "an approval phrase" if is_phrase and note.kind == "comment" and _plan_waits(thread, note) else ""
 
 
@@ -73,7 +84,25 @@ def _bare(text: str) -> str:
 def _plan_waits(thread: Thread, note: Note) -> bool:
     """Comment ids rise with time, so this one was written with the plan there to read."""
     posted = not any(item.write.urgent for item in thread.outbox.waiting) and note.id > thread.conversation.plan_id > 0
-    return thread.phase == "planning" and thread.needs_you and not thread.life.trouble and posted
+    # On a pull request, or on what is closed, the same words are about the code.
+    on_the_issue = note.place.number == thread.number and not (thread.is_pull or thread.number in thread.life.closed)
+    return thread.phase == "planning" and thread.needs_you and not thread.life.trouble and posted and on_the_issue
+
+
+def is_about_an_old_plan(thread: Thread, note: Note) -> bool:
+    """Whether a go was given with one plan there to read, and another was posted later or is on its way."""
+    talk = thread.conversation
+    if thread.stage != "plan" or thread.epic or not talk.plans:
+        return False
+    # What waits for the agent would go to the work with the go word. A label or a card says nothing of it.
+    if (thread.run and thread.run.stage == "plan" and not thread.run.stopping) or (thread.queued and not note.body):
+        return True
+    is_earlier = 0 < note.id < talk.plan_id if note.kind == "comment" else note.at < talk.planned_at
+    return talk.plans > 1 and (talk.plan_id < 0 or (talk.plan_id > 0 and is_earlier))
+
+
+def is_only(text: str, word: str) -> bool:
+    return _bare(CHEERS.sub("", text)) == _bare(word)
 
 
 def without_prefix(text: str, settings: Settings) -> str | None:

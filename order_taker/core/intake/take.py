@@ -136,7 +136,7 @@ def _hear(note: Note, door: Door, summary: Note | None = None) -> Message | e.Ev
     """Intake's own judgement of a note: its message, or else the first thing that it would lead to."""
     thread = apply(Thread(Key(0, note.place.number)), e.Enrolled(0), 0)
     # A run follows at once, so what was said to another person goes with it like the rest.
-    events = hearing.hear(thread, note, replace(door, people=frozenset()), None, [summary] if summary else [])
+    events = hearing.hear(thread, note, replace(door, is_addressed=True), None, [summary] if summary else [])
     return next((event.message for event in events if isinstance(event, e.MessageAccepted)), events[0])
 
 

@@ -19,7 +19,7 @@ from order_taker.core.wording import messages
 LASTING = (
     *(e.Enrolled, e.HistoryRead, e.Revived, e.AgentChosen, e.MessageAccepted, e.MessageDeclined),
     *(e.WorkApproved, e.MovedToReady, e.LabelSeen, e.Closed, e.CleanupRequested),
-    *(e.PlanningResumed, e.AgentRequested, e.ModelChosen, e.BaseChosen),
+    *(e.PlanningResumed, e.AgentRequested, e.ModelChosen, e.BaseChosen, e.TriggerSeen, e.Withdrawn),
 )
 
 

@@ -28,7 +28,10 @@ def after_base(thread: Thread, settings: Repo, checked: e.BaseChecked, outlook: 
         return []
     held = thread.commands.held or Orders("", asked.place)
     if not checked.exists:
-        return [e.OrdersResumed(), *refuse(thread, "base", changes.no_base(checked), held, asked.answers)]
+        return [
+            e.OrdersResumed(),
+            *refuse(thread, "base", changes.no_base(checked, settings.name), held, asked.answers),
+        ]
     chosen, answers = e.BaseChosen(checked.branch), (*asked.answers, changes.base_chosen(checked.branch))
     return [chosen, *_resume(after(thread, chosen), settings, held, outlook, *answers)]
 

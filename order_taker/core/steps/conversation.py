@@ -39,6 +39,22 @@ def answer(
     ]
 
 
+def is_selective(thread: Thread, settings: Repo) -> bool:
+    """Whether only what is addressed to the agent starts a run."""
+    only_reviewed = thread.is_pull and thread.reviews.was_asked and not (thread.life.go or thread.work_has_begun)
+    return settings.answer == "addressed" or only_reviewed
+
+
+def waits_for_reply(thread: Thread) -> bool:
+    if not (thread.live and thread.needs_you) or thread.life.withdrawn:
+        return False
+    if thread.halted or thread.life.trouble or (thread.gates and thread.gates.state == "held"):
+        return True
+    # There a planning answer is no plan, and people go on talking to each other after it.
+    chatting = thread.session.last_stage == "plan" and (thread.is_pull or thread.is_finished)
+    return thread.session.asking and (thread.session.questioned or not chatting)
+
+
 def whose_turn(thread: Thread) -> str:
     """Nothing, while the rest of a comment has yet to be answered."""
     return "" if thread.commands.held and not thread.commands.held.is_empty else messages.YOUR_TURN

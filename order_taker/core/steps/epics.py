@@ -3,11 +3,12 @@
 from order_taker.core import actions as a
 from order_taker.core import events as e
 from order_taker.core.records import Epic
+from order_taker.core.states import BY_BOARD
 from order_taker.core.steps.conversation import remark
 from order_taker.core.text.splitting import split
 from order_taker.core.thread import Thread
 from order_taker.core.values import Attachment, Closing, Message, NewIssue, Part, PartState, Place
-from order_taker.core.wording import messages
+from order_taker.core.wording import messages, team
 
 MAX_PARTS = 20
 MAX_TITLE = 256
@@ -37,7 +38,7 @@ def next_in_epic(thread: Thread, threads: dict[int, Thread]) -> list[a.Action]:
     """`threads` holds the parts, by number. This goes on beside the parent's own conversation."""
     if not (epic := thread.epic):
         return []
-    step = _obey(thread, epic, threads) or _watch(thread, epic, threads) or _finish(thread, epic)
+    step: a.Action | None = _obey(thread, epic, threads) or _watch(thread, epic, threads) or _finish(thread, epic)
     if not (step or epic.is_paused):
         step = _start(thread, epic, threads) or _create(thread, epic) or _point(thread, epic, threads)
     return [step] if step else []
@@ -84,10 +85,16 @@ def _state(was: PartState, other: Thread) -> PartState:
     if other.epics.landed:
         return "merged"
     if other.live:
-        return "started" if was == "closed" and other.approved and not other.muted else was
+        return "started" if was in ("closed", "theirs") and other.approved and not other.muted else was
     if other.ending:
         return was
-    return "closed" if other.number in other.life.closed or other.life.has_ended else "waiting"
+    return (
+        "closed"
+        if other.number in other.life.closed or other.life.has_ended
+        else "theirs"
+        if was == "theirs"
+        else "waiting"
+    )
 
 
 def _finish(thread: Thread, epic: Epic) -> a.RecordAnyTime | None:
@@ -99,19 +106,45 @@ def _finish(thread: Thread, epic: Epic) -> a.RecordAnyTime | None:
     return a.RecordAnyTime([*remark(thread, text), *closing, e.EpicEnded()])
 
 
-def _start(thread: Thread, epic: Epic, threads: dict[int, Thread]) -> a.RecordAnyTime | None:
+def _start(thread: Thread, epic: Epic, threads: dict[int, Thread]) -> a.Action | None:
     """Only after a merge, so that the next part starts from a base that has the last."""
     index = next(index for index, state in enumerate(epic.states) if state not in OVER)
     if epic.states[index] != "waiting":
         return None
     other = threads[epic.parts[index].number]
     events: list[e.Event] = []
-    if not other.approved or other.halted or other.muted:
+    is_queued = other.life.go == BY_BOARD and not other.scouting.found
+    if not other.approved or other.halted or other.muted or is_queued:
+        if epic.cleared != index and not other.workspace:
+            return a.ScoutPart(index, other.number)
         events += _choices(thread, other)
         started = e.PartStarted(thread.wants_evidence, thread.wants_deep_review)
         events += [started, e.AgentPrompted("part", place=Place(other.number))]
     text = messages.paragraphs(_progress(epic), messages.part_started(index + 1, len(epic.parts), other.number))
     return a.RecordAnyTime([e.PartChanged(index, "started"), *remark(thread, text)], other, events)
+
+
+def leave_part(thread: Thread, found: e.PartScouted) -> list[e.Event]:
+    if not (thread.epic and thread.epic.states[found.part] == "waiting"):
+        return []
+    told = team.part_is_theirs(found.part + 1, thread.epic.parts[found.part].number, found.assignees)
+    return [e.PartChanged(found.part, "theirs"), *remark(thread, messages.paragraphs(_progress(thread.epic), told))]
+
+
+def is_left_to(parent: Thread, thread: Thread, parent_is_ready: bool) -> bool:
+    """Whether a card in Ready is only in line behind its epic's other parts."""
+    if thread.life.go != BY_BOARD:
+        return False
+    if not parent.epic:
+        return (parent_is_ready or bool(parent.life.go)) and not parent.scouting.found
+    states = {part.number: state for part, state in zip(parent.epic.parts, parent.epic.states, strict=True)}
+    return parent.live and states.get(thread.number) in ("new", "waiting")
+
+
+def needs_no_commit(thread: Thread) -> bool:
+    inventory = thread.unpublished.inventory
+    is_bare = not (thread.pull or thread.unpublished.unproposed or inventory.has_commits or thread.undo.last)
+    return bool(thread.epics.parent and thread.draft and thread.approved and is_bare and not thread.epics.is_asked)
 
 
 def _choices(thread: Thread, part: Thread) -> list[e.Event]:
@@ -160,6 +193,6 @@ def _progress(epic: Epic) -> str:
     return "\n".join(
         f"- [{'x' if state == 'merged' else ' '}] "
         + (f"#{part.number}" if part.number else messages.code(part.title))
-        + " (skipped)" * (state == "skipped")
+        + {"skipped": " (skipped)", "theirs": " (assigned)"}.get(state, "")
         for part, state in zip(epic.parts, epic.states, strict=True)
     )

@@ -11,7 +11,7 @@ from order_taker.core.outlook import Outlook
 from order_taker.core.records import Fork
 from order_taker.core.steps.conversation import remark, say
 from order_taker.core.thread import Thread
-from order_taker.core.values import Place
+from order_taker.core.values import Place, Pull
 from order_taker.core.wording import changes
 
 
@@ -23,13 +23,15 @@ def next_in_forks(thread: Thread, settings: Repo, outlook: Outlook) -> list[a.Ac
             begun = _begin(thread, settings, position, fork, outlook)
             return [a.RecordAnyTime([e.ForkSettled(position), *told], other, begun)]
     for sibling, pull in _merged(outlook).items() if thread.live and not thread.muted else ():
-        if sibling != thread.number and pull not in thread.forks.merged:
-            return [a.RecordAnyTime([e.SiblingMerged(pull), *remark(thread, changes.sibling_merged(sibling, pull))])]
+        if sibling != thread.number and pull.number not in thread.forks.merged:
+            return [
+                a.RecordAnyTime([e.SiblingMerged(pull.number), *remark(thread, changes.sibling_merged(sibling, pull))])
+            ]
     return []
 
 
-def _merged(outlook: Outlook) -> dict[int, int]:
-    return {number: one.pull.number for number, one in outlook.family.items() if one.pull and one.pulls.merged}
+def _merged(outlook: Outlook) -> dict[int, Pull]:
+    return {number: one.pull for number, one in outlook.family.items() if one.pull and one.pulls.merged}
 
 
 def _begin(thread: Thread, settings: Repo, position: int, fork: Fork, outlook: Outlook) -> list[e.Event]:
@@ -38,7 +40,9 @@ def _begin(thread: Thread, settings: Repo, position: int, fork: Fork, outlook: O
     url = f"{thread.conversation.url.rsplit('/', 2)[0]}/issues/{fork.number}"
     events: list[e.Event] = [
         *([] if other.enrolled else [e.Enrolled(fork.created)]),
-        e.ForkAssigned(thread.number, position, asked.session, tuple(_merged(outlook).values())),
+        e.ForkAssigned(
+            thread.number, position, asked.session, tuple(pull.number for pull in _merged(outlook).values())
+        ),
         e.HistoryRead((), changes.fork_title(thread), url),
         *([e.AgentChosen(asked.agent)] if asked.agent and not other.agent else []),
         *([e.ModelChosen(asked.model)] if thread.choices.had_model and not other.agent else []),
@@ -47,7 +51,7 @@ def _begin(thread: Thread, settings: Repo, position: int, fork: Fork, outlook: O
     said = (one for one in asked.orders.messages if not one.is_blank)
     messages = tuple(replace(one, place=place, kind=one.kind.replace("issue", "comment"), title="") for one in said)
     orders = replace(asked.orders, place=place, messages=messages, ends=False)
-    opening = changes.forked_from(thread.number, orders)
+    opening = changes.forked_from(thread.number, orders) + f" {changes.FORK_WAITS}" * (not messages)
     return [*events, *carry_out(after(other, *events), settings, orders, outlook.installed, [opening])]
 
 

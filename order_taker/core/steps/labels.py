@@ -23,7 +23,13 @@ def _wanted(thread: Thread, settings: Repo) -> set[tuple[int, str]]:
     told = (thread.number, labels.waiting) in thread.labels.on or not any(
         item.write.urgent for item in thread.outbox.waiting
     )
-    if labels.waiting and thread.live and thread.needs_you and told:
+    if (
+        labels.waiting
+        and thread.live
+        and thread.needs_you
+        and told
+        and not (thread.is_finished or thread.life.withdrawn)
+    ):
         numbers = [thread.number, *([thread.open_pull.number] if thread.open_pull else [])]
         wanted |= {(number, labels.waiting) for number in numbers}
     # It stays on an archived thread as a record, and comes off when planning begins again.

@@ -18,9 +18,11 @@ def revise(thread: Thread, pushed: str = "") -> list[e.Event]:
     text = replace(last, title=wanted.title, summary=wanted.summary)
     if pushed and (gates := thread.gates):
         checks = messages.paragraphs(objections.minor(gates.objections or ()), reports.checks(gates))
-        text = replace(text, account=unpublished.line(thread, pushed), checks=checks)
+        text = replace(text, account=f"_{unpublished.origin(thread, pushed)}_", checks=checks)
     return [e.WriteQueued(Revision(pull.number, text))] if text != last else []
 
 
-def revised(thread: Thread, done: e.WriteDone, number: int, kept: list[str]) -> list[e.Event]:
-    return [done, *say(Place(number), pull_text.kept(kept))]
+def revised(thread: Thread, done: e.WriteDone, write: Revision, kept: list[str]) -> list[e.Event]:
+    """It is said where the agent's reply stands, which may claim the change."""
+    asked = thread.conversation.asked or [thread.place]
+    return [done, *say(Place(asked[-1].number), pull_text.kept(write, kept))]

@@ -3,6 +3,7 @@
 from order_taker.config import Agent, Repo
 from order_taker.core import actions as a
 from order_taker.core import events as e
+from order_taker.core.intake.activity import Subject
 from order_taker.core.outlook import Outlook
 from order_taker.core.records import Review
 from order_taker.core.steps.conversation import say
@@ -21,6 +22,33 @@ MAX_OBJECTIONS = 50
 
 def facets(deep: bool) -> tuple[str, ...]:
     return FACETS if deep else (WHOLE,)
+
+
+def reviewed(thread: Thread, deep: bool) -> str:
+    """The commit up to which a review as thorough has been made."""
+    last = thread.reviews.last
+    return last.review.head if last and (not deep or len(last.review.facets) > 1) else ""
+
+
+def next_review(thread: Thread, settings: Repo) -> a.Action | None:
+    """On request, or after a person's push."""
+    reviews, pull = thread.reviews, thread.open_pull
+    if asked := reviews.asked:
+        since = "" if asked.focus else reviewed(thread, asked.deep)
+        return a.OpenReview(facets(asked.deep), since, pull=asked.pull, focus=asked.focus)
+    if settings.review_pushes and reviews.is_behind and reviews.last and pull and thread.live:
+        return a.Record([e.ReviewRequested("review_pushes", pull.number, len(reviews.last.review.facets) > 1)])
+    return None
+
+
+def notice_push(thread: Thread, subject: Subject, settings: Repo, authorized: frozenset[int]) -> list[e.Event]:
+    """Only a writer can push here. In a fork anyone can, and would spend our runs."""
+    reviews, pull = thread.reviews, thread.open_pull
+    if not (settings.review_pushes and thread.live and pull and pull.number == subject.number and subject.head):
+        return []
+    is_new = (reviews.last or reviews.current) and subject.head not in reviews.heads
+    may_push = not pull.fork or subject.opening.author.id in authorized or pull == thread.own_pull
+    return [e.HeadSeen(subject.head)] if is_new and may_push else []
 
 
 def reviewer(thread: Thread, settings: Repo) -> Agent:

@@ -68,8 +68,11 @@ def _offer(thread: Thread, hold: e.AgentHeld, outlook: Outlook) -> str:
 
 
 def _capped(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action | None:
-    if (cap := settings.max_cost_per_thread) is not None and thread.session.spent >= cap:
-        return _wait(thread, "thread_cost", messages.thread_capped(thread.session.spent, cap), outlook.now)
+    spent = max(thread.session.spent, outlook.spent_on_epic)
+    if (cap := settings.max_cost_per_thread) is not None and spent >= cap:
+        return _wait(
+            thread, "thread_cost", messages.thread_capped(spent, cap, bool(outlook.spent_on_epic)), outlook.now
+        )
     if (cap := outlook.max_cost_per_day) is not None and outlook.spent_today >= cap:
         return _wait(thread, "day_cost", messages.day_capped(outlook.spent_today, cap), outlook.now, outlook.tomorrow)
     return None

@@ -10,9 +10,15 @@ from order_taker.core.wording import changes
 
 def announce_terminal(thread: Thread, now: float) -> list[a.Action]:
     terminal = thread.terminal
-    if not (terminal and thread.queued) or terminal.recalled_by or thread.halted or "terminal" in thread.session.waits:
+    if (
+        not (terminal and thread.owes_work)
+        or terminal.recalled_by
+        or thread.halted
+        or "terminal" in thread.session.waits
+    ):
         return []
-    if now < (due := thread.conversation.waiting_since + PATIENCE):
+    # A command that waits is answered at once, since nothing else would answer it.
+    if thread.inbox and now < (due := thread.conversation.waiting_since + PATIENCE):
         return [a.Wait(due)]
     return [a.RecordAnyTime([e.WaitAnnounced("terminal"), *remark(thread, changes.IN_A_TERMINAL)])]
 

@@ -55,10 +55,8 @@ def _on_sync(thread: Thread, settings: Repo) -> list[e.Event]:
     waiting = _withholds_commits(work, [one for one in work.requests if one.handed_in and not one.unfinished])
     ahead = (waiting or work.inventory.by_person) and not work.inventory.is_pushed
     if ahead or work.inventory.elsewhere or work.inventory.unfinished:
-        return [
-            e.WorkWithheld(),
-            *report(thread, settings, wording.NOT_SYNCED if thread.work.syncing else wording.MOVED),
-        ]
+        why = wording.NOT_SYNCED if thread.work.syncing else wording.UNDO_WAITS if thread.undoing else wording.MOVED
+        return [e.WorkWithheld(), *report(thread, settings, why)]
     return [e.WorkHandedIn()]
 
 

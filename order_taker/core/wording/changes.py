@@ -6,7 +6,7 @@ from order_taker.agents import CLIS
 from order_taker.config import AGENTS, Agent
 from order_taker.core import events as e
 from order_taker.core.thread import Thread
-from order_taker.core.values import Orders
+from order_taker.core.values import Orders, Pull
 from order_taker.core.wording.messages import NAMES, block, code, paragraphs
 from order_taker.core.wording.unpublished import listed
 
@@ -15,6 +15,8 @@ TEXT_WAITS = "What you wrote below it waits for the corrected command, or goes w
 UNDO_TAKES_NOTHING = "`/undo` takes back one whole turn, and takes no argument. Put any text on the line below it."
 UNDO_TOO_EARLY = "The work is still under way, so I undid nothing. Wait for its reply, or put `/stop` above `/undo`."
 NOTHING_TO_UNDO = "No working turn here has a change left to take back."
+UNDO_AFTER_MERGE = "This is merged, so `/undo` cannot reach it. Revert the pull request on GitHub, or ask for a change."
+FORK_WAITS = "Your turn: say what to try here."
 EPIC_PLANS = "An epic's own conversation is always planning. `/stop` pauses its parts, and `/plan` works in each."
 ALREADY_PLANNING = "Nothing changes here until your go word."
 BASE_TOO_LATE = "Work has begun here, so its base stays. To start from another, comment `/fork` with `/base` below it."
@@ -38,6 +40,10 @@ def no_agent(argument: str) -> str:
     return f"{fault}, so nothing changed. Write {' or '.join(code(f'/agent {one}') for one in AGENTS)}."
 
 
+def misspelt(word: str, name: str) -> str:
+    return f"There is no `/{word}`, so nothing changed. Did you mean `/{name}`?"
+
+
 def too_many(limit: int) -> str:
     return f"A comment holds {limit} commands at most, so I obeyed none."
 
@@ -51,12 +57,12 @@ def base_chosen(branch: str) -> str:
     return f"The base is now {code(branch)}."
 
 
-def no_base(checked: e.BaseChecked) -> str:
+def no_base(checked: e.BaseChecked, repo: str) -> str:
     if checked.cause:
         return (
             f"I could not ask the origin for {_shown(checked.branch)}, so nothing changed: {code(checked.cause[:300])}."
         )
-    return f"The origin has no branch {_shown(checked.branch)}, so nothing changed."
+    return f"{code(repo)} has no branch {_shown(checked.branch)}, so nothing changed."
 
 
 def same_agent(agent: Agent) -> str:
@@ -127,8 +133,9 @@ def fork_refused(reason: str) -> str:
     return paragraphs("⚠️ I could not open the fork's issue.", block(reason), "Your turn: mend that, and `/fork` again.")
 
 
-def sibling_merged(sibling: int, pull: int) -> str:
-    return f"#{sibling}, another try at this, was merged in #{pull}. Your turn: close this one, or carry on."
+def sibling_merged(sibling: int, pull: Pull) -> str:
+    merged = f"#{sibling}, another try at this, was merged in #{pull.number}, into {code(pull.base)}."
+    return f"{merged} Your turn: close this one if it is no longer needed."
 
 
 def terminal_ended(thread: Thread) -> str:
@@ -138,3 +145,10 @@ def terminal_ended(thread: Thread) -> str:
 
 def revision_refused(reason: str) -> str:
     return paragraphs("⚠️ I could not update the pull request's title and description.", block(reason))
+
+
+def own_model(thread: Thread) -> str:
+    model = thread.choices.model
+    return f"The model here is {code(model)}. If that is the cause, comment `/model default` with your reply." * bool(
+        model
+    )

@@ -42,10 +42,10 @@ HELP = """\
 - `/plan` go back to planning
 - `/publish` push the workspace
 - `/sync` merge the base in
-- `/review`, `/review deep`
+- `/review [deep]` get a review
 - `/base BRANCH` start from it
-- `/agent claude`, `/agent codex`
-- `/model NAME`, `/model default`
+- `/agent codex` change the agent
+- `/model NAME` or `default`
 - `/fork TEXT` try another way
 - `/help` this list
 
@@ -302,9 +302,9 @@ def waiting_for(hold: e.AgentHeld) -> str:
     return f"This is queued until {NAMES[hold.agent]} is signed in again on the machine. It then starts by itself."
 
 
-def thread_capped(spent: float, cap: float) -> str:
+def thread_capped(spent: float, cap: float, is_epic: bool) -> str:
     return (
-        f"This thread has cost {dollars(spent)}, and its cap is ${cap:g}. "
+        f"This {'epic, with its parts,' if is_epic else 'thread'} has cost {dollars(spent)}, and its cap is ${cap:g}. "
         "Your turn: raise `max_cost_per_thread` in the config, and it carries on."
     )
 

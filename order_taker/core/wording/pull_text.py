@@ -6,7 +6,8 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from order_taker.core.text.splitting import close_fence
-from order_taker.core.values import PullRequest, PullText, Verdict
+from order_taker.core.values import PullRequest, PullText, Revision, Verdict
+from order_taker.core.wording.messages import MAX_DETAIL, block, paragraphs
 
 MAX_TITLE = 256
 # A body holds 65,536 characters, and the gates' findings and people's additions need room.
@@ -55,5 +56,8 @@ def _find(body: str, part: str) -> range:
     return range(start, start + len(part)) if start >= 0 else range(0)
 
 
-def kept(parts: list[str]) -> str:
-    return f"I left the {' and the '.join(parts)} as someone edited {'them' if parts[1:] else 'it'}." if parts else ""
+def kept(write: Revision, parts: list[str]) -> str:
+    """With what the agent proposed, for a person to paste."""
+    said = f"I left the {' and the '.join(parts)} of #{write.number} as someone edited {'them' if parts[1:] else 'it'}."
+    proposed = {"title": write.wanted.title, "description": write.wanted.summary[:MAX_DETAIL]}
+    return paragraphs(f"{said} The agent proposed:", *(block(proposed[part]) for part in parts)) if parts else ""

@@ -17,7 +17,9 @@ def checks(gates: Gates) -> str:
     verify = f"{_command(gates.verified)} passed" if gates.verified else "no verify command is set"
     count = len(gates.policy.changed) if gates.policy else 0
     commits = f"{gates.candidate.head[:7]} on {gates.candidate.base[:7]}"
-    return f"**Checked** {commits}: {count} file{'s' * (count != 1)}; policy {policy}; {verify}."
+    results = [f"{count} file{'s' * (count != 1)}", f"policy {policy}", verify]
+    results += ["evidence recorded"] * (len(gates.evidence) == 2) + ["review passed"] * (gates.objections is not None)
+    return f"**Checked** {commits}: {'; '.join(results)}."
 
 
 def evidence(gates: Gates) -> str:
@@ -54,6 +56,14 @@ def blocked(checked: e.PolicyChecked) -> str:
 def unverified(ended: e.CommandEnded) -> str:
     return paragraphs(
         f"⚠️ Verification failed: {_command(ended.command)} {how_it_ended(ended)}.",
+        block(ended.output),
+        "Your turn: reply to have the agent try again.",
+    )
+
+
+def broken_evidence(ended: e.CommandEnded) -> str:
+    return paragraphs(
+        f"⚠️ The evidence command {_command(ended.command)} passes on the base, but {how_it_ended(ended)} on this work.",
         block(ended.output),
         "Your turn: reply to have the agent try again.",
     )

@@ -12,7 +12,7 @@ FINISHED = "That run has ended. What came of it is below."
 VERBS = {"triage": "triaging", "plan": "planning", "work": "working", "review": "reviewing"}
 HOLDS = {"usage_limit": "held by the usage limit", "logged_out": "held until the agent is signed in"}
 MAX_STEP, MAX_DELAYED = 120, 3
-GOING = ("started", "closed")
+GOING = ("started", "closed", "theirs")
 
 
 def progress(run: Run, now: float, doing: str) -> str:
@@ -49,12 +49,12 @@ def status(thread: Thread, settings: Repo, outlook: Outlook, doing: str, place: 
         "Agent": _agent(thread) if thread.choices.had_model or thread.choices.agent else "",
         "Base": thread.choices.base and code(thread.choices.base),
         "Held": "text below a command that was refused" if thread.commands.refused else "",
-        "Now": _running(thread.runs[0], outlook.now) if thread.runs else thread.activity or "nothing",
+        "Now": _running(thread.runs[0], outlook.now) if thread.runs else _activity(thread),
         "Parts": _parts(thread.epic) if thread.epic else "",
         "Step": doing and _step(doing),
         "Queue": ", ".join(waiting) or "empty",
         "New comments": comments if thread.runs else "",
-        "Gates": _gates(thread.gates) if thread.gates else "nothing to check yet",
+        "Gates": _gates(thread.gates) if thread.gates else "nothing to check yet" * thread.live,
         "Delayed": _delayed(thread),
         "Spend": _spend(thread, cap),
     }
@@ -68,6 +68,12 @@ def status(thread: Thread, settings: Repo, outlook: Outlook, doing: str, place: 
     return paragraphs(listed, tries and f"**This and its forks**\n\n{tries}", turn)
 
 
+def _activity(thread: Thread) -> str:
+    """The eyes on the `/status` itself are nothing to speak of."""
+    is_idle = thread.activity == "posting" and all(item.write.optional for item in thread.outbox.waiting)
+    return "nothing" if is_idle else thread.activity or "nothing"
+
+
 def _agent(thread: Thread) -> str:
     agent, model = thread.next_agent, thread.choices.model
     return NAMES[agent] + (f", with {code(model)}" if model else "") if agent else ""
@@ -78,7 +84,7 @@ def _spend(thread: Thread, cap: str = "") -> str:
     session = thread.session
     by_tokens = thread.agent and not CLIS[thread.agent].reports_cost
     money = [dollars(session.spent) + cap] if session.spent or not by_tokens else []
-    return " and ".join(money + ([f"{session.tokens:,} tokens"] if session.tokens or by_tokens else []))
+    return " and ".join(money + ([f"{session.tokens:,} tokens"] if session.tokens or not money else []))
 
 
 def _compared(thread: Thread) -> str:

@@ -14,6 +14,7 @@ NOT_SYNCED = (
     "Your turn: `/publish` them or have the agent finish, then `/sync`."
 )
 MOVED = "The branch moved on the origin, and the workspace has newer commits. Your turn: `/publish` sends them all."
+UNDO_WAITS = "Pushing that would carry out commits which nobody has handed in. Your turn: `/publish` sends them all."
 STILL_FAILED = "Work that failed its checks is never pushed. Your turn: reply to have the agent mend it."
 REFUSED_BY_A_HOOK = (
     "The agent staged its work but made no commit, so one of your git hooks may have refused it. "
@@ -29,7 +30,7 @@ DEEDS = {
     "saved_branch": "The work on {names} is not part of this branch. It is saved in your clone as {result}.",
     "saved_overwritten": "Your work in the workspace was overwritten{in_names}. It is saved in your clone as {result}.",
     "set_aside": "Changes{in_names} were in the way of newer commits. They are saved in your clone as {result}.",
-    "reverted": "I took back the last turn's changes{in_names}, with the new commit {result}.",
+    "reverted": "I took back the last turn's changes{in_names}, with a new commit.",
     "taken_out": "I took the last turn's unpushed changes{in_names} out. They are saved in your clone as {result}.",
     "pushed": "The agent pushed {result} by itself, past the gates.",
     "remade": "The workspace had to be made again. What it held is saved in your clone as {result}.",
@@ -43,7 +44,7 @@ def line(thread: Thread, pushed: str = "") -> str:
     if pushed and thread.gates and thread.gates.carries_unfinished:
         deeds.insert(0, "It includes commits of an earlier request that did not finish.")
     remains = [] if thread.ending else list(_remains(thread))
-    return f"_{' '.join([_origin(thread, pushed), *deeds, *remains])}_"
+    return f"_{' '.join([origin(thread, pushed), *deeds, *remains])}_"
 
 
 def has_news(work: Unpublished) -> bool:
@@ -51,7 +52,7 @@ def has_news(work: Unpublished) -> bool:
     return (work.inventory.deeds, work.inventory.empty_submodules) != (work.reported, work.reported_empty)
 
 
-def _origin(thread: Thread, pushed: str) -> str:
+def origin(thread: Thread, pushed: str) -> str:
     gates, branch = thread.gates, code(thread.workspace.branch) if thread.workspace else "its branch"
     where = f"#{thread.pull.number}" if thread.pull else branch
     if pushed:
@@ -91,7 +92,7 @@ def _remains(thread: Thread) -> Iterator[str]:
         groups.setdefault(_whose(work, group), []).append(group)
     if groups:
         yield "Not committed: " + "; ".join(f"{listed(joined(same))} ({whose})" for whose, same in groups.items()) + "."
-    if not held and (work.has_unfinished_commits or groups.keys() & {"unfinished", "yours"}):
+    if not held and thread.stage == "work" and (work.has_unfinished_commits or groups.keys() & {"unfinished", "yours"}):
         yield "`/publish` sends the work as it stands."
     if inventory.empty_submodules.count and inventory.empty_submodules != work.reported_empty:
         yield left_empty(inventory.empty_submodules)

@@ -141,6 +141,15 @@ class Boards(Reviews):
         self.set_value(board, card, chosen, chosen.option(option), by, automated)
         return card
 
+    @atomic
+    def remove_card(self, board: Board, issue: Issue, *, by: Who = PERSON) -> None:
+        """Its timeline shows that as a change with no Status."""
+        board.cards = [card for card in board.cards if card.issue is not issue]
+        now = self.clock.now()
+        board.changes.append(
+            StatusChange(self.next_id(), issue, self._who(by), now, "", "", False, board.timeline_lags)
+        )
+
     def set_value(self, board: Board, card: Card, of: Field, option: Option, by: Who, automated: bool = False) -> None:
         before, now = board.value(card, of), self.clock.now()
         if option is before:

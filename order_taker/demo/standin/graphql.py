@@ -156,7 +156,16 @@ def survey(query: Query) -> Json:
         }
         for child in issue.sub_issues
     ]
-    return {"repository": {"issue": {"linkedBranches": {"nodes": branches}, "subIssues": {"nodes": children}}}}
+    parent = issue.parent and {"number": issue.parent.number, "repository": {"databaseId": issue.parent.repo.id}}
+    found = {"parent": parent, "linkedBranches": {"nodes": branches}, "subIssues": {"nodes": children}}
+    return {"repository": {"issue": found}}
+
+
+def closer(query: Query) -> Json:
+    if not isinstance(issue := query.node(query.variables["id"], "node"), Issue):
+        return {"node": None}
+    closings = [{"closer": issue.closer and {"__typename": issue.closer.typename}}] if issue.closed_at else []
+    return {"node": {"timelineItems": {"nodes": closings}}}
 
 
 def moves(query: Query) -> Json:
@@ -165,8 +174,7 @@ def moves(query: Query) -> Json:
             {
                 "id": f"PVTISC_{change.id}",
                 "createdAt": stamp(change.at),
-                "status": change.status,
-                "previousStatus": change.previous,
+                **({"status": change.status, "previousStatus": change.previous} if change.status else {}),
                 "wasAutomated": change.automated,
                 "project": {"id": f"PVT_{board.id}"},
                 "actor": _actor(change.actor),
@@ -211,6 +219,7 @@ OPERATIONS: dict[str, Callable[[Query], Json | None]] = {
     "React": react,
     "Checks": checks,
     "Survey": survey,
+    "Closer": closer,
     "Moves": moves,
     "Workflows": workflows,
     "SetOptions": set_options,

@@ -59,7 +59,7 @@ class Issues(World):
     @atomic
     def reopen(self, issue: Issue, *, by: Who = PERSON) -> None:
         if issue.state == "closed":
-            issue.state, issue.state_reason, issue.closed_at = "open", "reopened", None
+            issue.state, issue.state_reason, issue.closed_at, issue.closer = "open", "reopened", None, None
             self._event(issue, "reopened", by)
 
     @atomic

@@ -91,6 +91,7 @@ class Issue(Item):
     assignees: list[Account] = field(default_factory=list, repr=False)
     events: list[Event] = field(default_factory=list, repr=False)
     parent: Issue | None = field(default=None, repr=False)
+    closer: Issue | None = field(default=None, repr=False)
     sub_issues: list[Issue] = field(default_factory=list, repr=False)
     linked_branches: list[tuple[Repo, str]] = field(default_factory=list, repr=False)
 

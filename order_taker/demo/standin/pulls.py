@@ -119,6 +119,7 @@ class Pulls(Issues):
         pull.merged_at = repo.pushed_at = self._event(pull, "merged", by).created_at
         messages = repo.git.run("log", "--format=%B", f"{pull.base_sha}..{pull.head_sha}")
         for issue in (pull, *closed_by(pull, messages)):
+            issue.closer = pull if issue.state == "open" else issue.closer
             self.close(issue, by=by)
         if delete_branch:
             pull.source.git.run("update-ref", "-d", f"refs/heads/{pull.head}")
