@@ -46,6 +46,8 @@ class Track(Struct, omit_defaults=True):
     node: str = ""
     left: int = 0
     gone: bool = False
+    # Its `updated_at` when it was last found to have left.
+    departed: int = 0
     # Why its last move was not made.
     trouble: str = ""
     failures: int = 0

@@ -191,10 +191,13 @@ class BoardWatch:
         # Times are in whole seconds, so this may still be from before our write.
         doubtful = item.updated == track.updated and track.wrote_since(time - LAG) and not track.trouble
         found, was_in = layout.columns(item.option(layout.status)), departures.held_in(thread, one.card, track)
-        has_left = was_in and was_in not in found and not one.is_ready and not doubtful and bool(track.updated)
+        has_left = (
+            was_in and was_in not in found and not one.is_ready and not doubtful and item.updated > track.departed
+        )
         track.updated, track.taken = item.updated, track.taken if one.is_ready else 0
         track.node = one.content.node_id
         if has_left:
+            track.departed = item.updated
             departures.depart(self._context, thread, track, time)
             thread = self._thread(one.card)
         # A card whose thread is over may be put away in a column of the user's own.

@@ -245,7 +245,7 @@ def test_taking_off_what_started_it_withdraws_it_and_a_comment_carries_on(kind, 
 
 
 def asked(**keys):
-    story = with_a_pull(**keys).say("bot: More.", on=2)
+    story = with_a_pull(**keys).say("bot: More, @orderbot.", on=2)
     story.turn("needs_input")
     return rested(story)
 

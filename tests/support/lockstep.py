@@ -13,6 +13,7 @@ from unittest.mock import patch
 from structlog.testing import capture_logs
 
 from order_taker.core.intake.unlogged import Unchecked
+from order_taker.core.steps import showing
 from order_taker.daemon import open_context
 from order_taker.github.client import Client
 from order_taker.host import runs
@@ -98,6 +99,8 @@ class Lockstep(World):
             (Store, "transaction", self._fused_commit(Store.transaction)),
             (Client, "_send", self._fused("request", Client._send)),
             (Git, "_run", self._fused("git", Git._run)),
+            # The timers of two long runs could otherwise leave no wait long enough to count as rest.
+            (showing, "PROGRESS_EVERY", 600),
             (runs, "launch", self._fused("launch", self.model.launch)),
             (runs, "collect", self._parking(runs.collect)),
         ):
@@ -206,7 +209,8 @@ class Lockstep(World):
                 return
             else:
                 polled_at = before if self.move("poll") else None
-        raise AssertionError(f"the daemon never came to rest: {self.logs[-3:]}")
+        latest = [self.store.entries(key)[-6:] for key in self.store.changed_since(self.store.position() - 3)[0]]
+        raise AssertionError(f"the daemon never came to rest: {self.logs[-3:]} {latest}")
 
     def close(self):
         with self._patches:
