@@ -26,8 +26,7 @@ from order_taker.github.signing_in import sign_in
 from order_taker.logs import configure_logs
 from order_taker.loop import Loop, new_scheduler
 from order_taker.paths import Paths
-from order_taker.poller import Poller
-from order_taker.poller.taking import answer_requests
+from order_taker.poller import Poller, orders
 from order_taker.router import Outbox, Router
 from order_taker.router.logins import Logins
 from order_taker.router.notify import Notifier
@@ -109,7 +108,7 @@ class Daemon:
         self._pruning = Loop(self._scheduler, "janitor", self._prune)
         self._logins = Loop(self._scheduler, "logins", Logins(context).step)
         self._notifying = Loop(self._scheduler, "notify", Notifier(context).step)
-        self._taking = Loop(self._scheduler, "taking", lambda: answer_requests(context))
+        self._ordering = Loop(self._scheduler, "orders", lambda: orders.step(context))
         context.store.on_change = router.wake = self._routing.wake
         outbox.wake, self._poller.wake = self._sending.wake, self._polling.wake
         self._config_stamp: object = None
@@ -147,7 +146,7 @@ class Daemon:
         self._write_health()
 
     def _wake_all(self) -> None:
-        for loop in (self._notifying, self._polling, self._routing, self._sending, self._logins, self._taking):
+        for loop in (self._notifying, self._polling, self._routing, self._sending, self._logins, self._ordering):
             loop.wake()
 
     def _stamp(self) -> object:

@@ -27,6 +27,11 @@ class RepoHealth(Struct):
         return " ".join(filter(None, [self.problem, *lines[:MAX_NAMED]]))
 
 
+def going_on(number: int) -> str:
+    """Names a thread's own trouble."""
+    return f"go on with #{number}"
+
+
 def _some(whats: list[str]) -> str:
     return ", ".join(whats[:MAX_NAMED]) + (f" and {len(whats) - MAX_NAMED} more" if len(whats) > MAX_NAMED else "")
 

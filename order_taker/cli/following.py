@@ -1,5 +1,6 @@
 """What the commands that give an order share: signing in, live progress, and the receipt at the end."""
 
+import math
 import os
 import signal
 from contextlib import closing, suppress
@@ -13,12 +14,14 @@ from structlog.typing import EventDict
 from order_taker.cli.output import paint, show
 from order_taker.core import events as e
 from order_taker.core.digests.receipts import Receipt
-from order_taker.core.intake import commands
 from order_taker.core.intake.take import went_well
 from order_taker.core.text.redaction import redact
 from order_taker.core.thread import Thread
+from order_taker.core.values import Key
 from order_taker.daemon import open_context
 from order_taker.errors import Problem
+from order_taker.poller.orders import answer_waiting
+from order_taker.store.orders import waiting_on
 from order_taker.system import presence
 from order_taker.views import following, orders, receipt
 from order_taker.views.backend import Backend
@@ -48,12 +51,21 @@ class Follower:
             show(one_line(redact(line), 500), err=True, fg="yellow")
         raise structlog.DropEvent
 
-    def give(self, ref: str, rule: orders.Rule) -> Thread:
+    def give(self, ref: str, kind: e.OrderKind) -> Thread:
+        """Returns the thread as it was before."""
         key = self.backend.find(ref).key
         if not presence.daemon_pid(self.backend.paths):
             # An order that this process could not carry out is not left in the log.
             self.connect()
-        return orders.give(self.backend, key, rule)
+        self.answer_earlier(key)
+        before = self.backend.store.thread(key)
+        orders.give(self.backend, orders.on_thread(self.backend, kind, key), now=True)
+        return before
+
+    def answer_earlier(self, key: Key | None) -> None:
+        """Orders on a thread happen in the order given."""
+        if waiting_on(self.backend.store, key) and answer_waiting(self.connect(), key) < math.inf:
+            raise Problem("An earlier order on it waits for GitHub. Try again, or withdraw that one in the console.")
 
     def stop_on_interrupt(self) -> None:
         """The first Ctrl-C is then `/stop`, and only the second leaves."""
@@ -75,7 +87,7 @@ class Follower:
                     if self._stopping:
                         self._stopping = False
                         with suppress(Problem):
-                            orders.give(backend, before.key, commands.stop)
+                            orders.give(backend, orders.on_thread(backend, "stop", before.key), now=True)
                     for line in output.read() if runs else ():
                         if line.kind == "does" and line.run in runs:
                             show(f"> {one_line(line.text, 120)}", indent=2, err=True, dim=True)

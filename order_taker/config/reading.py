@@ -10,8 +10,8 @@ from typing import Any
 
 import msgspec
 
-from order_taker.config import pulls
-from order_taker.config.settings import Config, ConfigFile, GitHub, Repo, Settings
+from order_taker.config import cron, pulls
+from order_taker.config.settings import Chore, Config, ConfigFile, GitHub, Repo, Settings
 from order_taker.config.shape import UnknownKey, conform, keys, spelled
 from order_taker.errors import Problem
 
@@ -67,9 +67,11 @@ def parse(content: bytes, directory: Path) -> Config:
             raise Problem(f'repos.{key} does not name a repo. Write it as "owner/name".')
         if name in repos:
             raise Problem(f"repos names {name} twice. Keep one entry.")
-        own = {setting: value for setting, value in entry.items() if setting not in ("path", "push_repo")}
+        own = {setting: value for setting, value in entry.items() if setting not in ("path", "push_repo", "chores")}
         clone = _path(entry["path"], directory, f"repos.{key}.path")
         repos[name] = _repo(defaults, own, key, clone, _push_repo(entry.get("push_repo", ""), key))
+        chores = _chores(msgspec.convert(entry.get("chores", []), list[Chore]), key)
+        repos[name] = msgspec.structs.replace(repos[name], chores=chores)
     file = msgspec.convert(given, ConfigFile)
     _check_github(file)
     return Config(file, repos)
@@ -189,6 +191,20 @@ def _repo(defaults: dict[str, Any], own: dict[str, Any], name: str, clone: Path,
         values["pull_request"] = values["pull_request"] | {"reviewers": pulls.reviewers(asked, where)}
     settings = msgspec.convert(values | {"authorized_authors": handles, "review_bots": bots}, Settings)
     return Repo(name=repo_name(name), clone=clone, push_repo=push_repo, **msgspec.structs.asdict(settings))
+
+
+def _chores(chores: list[Chore], repo: str) -> tuple[Chore, ...]:
+    for index, chore in enumerate(chores):
+        where = f"repos.{repo}.chores[{index}]"
+        if not chore.title.strip() or chore.title in [one.title for one in chores[:index]]:
+            raise Problem(f"{where}.title is blank, or another chore's. Give each chore a title of its own.")
+        try:
+            cron.parse(chore.cron)
+        except Problem as problem:
+            raise Problem(
+                f'{where}.cron is {chore.cron!r}. {problem} For 9:00 on Mondays, write "0 9 * * 1".'
+            ) from None
+    return tuple(chores)
 
 
 def _check_github(file: ConfigFile) -> None:

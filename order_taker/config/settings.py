@@ -161,9 +161,16 @@ class Settings(ProjectFile, frozen=True, kw_only=True):
     ] = None
 
 
+class Chore(Section, frozen=True, kw_only=True):
+    title: Annotated[str, Meta(min_length=1, max_length=256), about("The title of the issue that is opened.")]
+    body: Annotated[str, Meta(max_length=60_000), about("Its text, in which the go word and commands count.")] = ""
+    cron: Annotated[Text, about("When, as in a crontab, in the machine's zone.")]
+
+
 class RepoEntry(Settings, frozen=True, kw_only=True):
     path: Annotated[Text, about("Your clone of the repo.")]
     push_repo: Annotated[str, about("The fork that branches are pushed to, as `owner/name`.")] = ""
+    chores: Annotated[list[Chore], about("Issues that are opened by the clock.")] = []
 
 
 class GitHub(Section, frozen=True):
@@ -241,6 +248,7 @@ class Repo(Settings, frozen=True, kw_only=True):
     name: str
     clone: Path
     push_repo: str = ""
+    chores: tuple[Chore, ...] = ()
 
     @property
     def agents(self) -> set[Agent]:

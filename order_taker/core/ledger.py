@@ -46,6 +46,8 @@ class Track(Struct, omit_defaults=True):
     node: str = ""
     left: int = 0
     gone: bool = False
+    # Moves up to this time put it in a backlog, and are no go.
+    unheard_until: int = 0
     # Its `updated_at` when it was last found to have left.
     departed: int = 0
     # Why its last move was not made.
@@ -101,6 +103,7 @@ class Ledger(Struct, omit_defaults=True):
             track.taken
             or track.trouble
             or track.left
+            or track.unheard_until
             or track.wrote_since(now - KEPT_SECONDS)
             or track.added > now - LAG
         ):

@@ -11,6 +11,38 @@ from order_taker.core.values import Key
 MACHINE = Key(0, 0)
 
 
+KEPT_ORDERS = 200
+
+
+class OrderRecord(Struct, frozen=True):
+    id: int
+    given: e.OrderGiven
+    answer: e.OrderAnswered | None = None
+    withdrawn: bool = False
+
+    @property
+    def waits(self) -> bool:
+        return not (self.answer or self.withdrawn)
+
+    @property
+    def number(self) -> int:
+        return (self.answer and self.answer.number) or self.given.number
+
+    @property
+    def is_opening(self) -> bool:
+        """Its issue is in the outbox."""
+        return bool(self.answer and not (self.answer.refusal or self.number))
+
+
+class ChoreRecord(Struct, frozen=True):
+    cron: str
+    # Its times up to this one are settled.
+    since: float
+    # Its last order, and the issue that it last opened.
+    order: int = 0
+    number: int = 0
+
+
 class Machine(Struct):
     # The API's address, once one has answered.
     server: str = ""
@@ -20,11 +52,15 @@ class Machine(Struct):
     paused: bool = False
     backlog: int = 0
     holds: dict[Agent, e.AgentHeld] = {}
-    # The last word on each ref that the console was asked to take, the newest last.
-    takes: dict[str, e.TakeRequested | e.TakeAnswered] = {}
+    version: int = 0
+    # By id, the oldest first: all that wait, and the latest of the rest.
+    orders: dict[int, OrderRecord] = {}
+    # By repo and title.
+    chores: dict[tuple[str, str], ChoreRecord] = {}
     ruby: dict[str, RubyRepo] | None = None
 
     def apply(self, event: e.Event) -> None:
+        self.version += 1
         match event:
             case e.RepoWatched():
                 self.repos = {name: repo for name, repo in self.repos.items() if name != event.name}
@@ -43,11 +79,45 @@ class Machine(Struct):
                 self.holds = self.holds | {event.agent: replace(hold, until=0)}
             case e.HoldLifted():
                 self.holds = {agent: hold for agent, hold in self.holds.items() if agent != event.agent}
-            case e.TakeRequested() | e.TakeAnswered():
-                ref = f"{event.repo}#{event.number}"
-                self.takes = {other: take for other, take in self.takes.items() if other != ref} | {ref: event}
+            case e.OrderGiven():
+                self._add(event)
+            case e.OrderAnswered():
+                self._answer(event)
+            case e.OrderWithdrawn() if order := self.orders.get(event.order):
+                self.orders = self.orders | {order.id: replace(order, withdrawn=True)}
+            case e.ChorePassed():
+                self._amend_chore(event.repo, event.title, cron=event.cron, since=event.at)
+            case e.TakeRequested(repo, number, taken):
+                self._add(e.OrderGiven("take", taken.by, 0, repo, number, go=taken.publish))
+            case e.TakeAnswered():
+                for order in self.waiting:
+                    if (order.given.repo, order.number) == (event.repo, event.number):
+                        self._answer(e.OrderAnswered(order.id, event.refusal, notes=event.left_out))
             case e.AuthorPinned():
                 self.pins = self.pins | {event.handle: event.id}
+
+    @property
+    def waiting(self) -> list[OrderRecord]:
+        return [order for order in self.orders.values() if order.waits]
+
+    def _add(self, given: e.OrderGiven) -> None:
+        """Copies, since other threads are reading."""
+        over = {one.id for one in list(self.orders.values())[:-KEPT_ORDERS] if not (one.waits or one.is_opening)}
+        kept = {key: order for key, order in self.orders.items() if key not in over}
+        self.orders = kept | {self.version: OrderRecord(self.version, given)}
+        if given.is_chore:
+            self._amend_chore(given.repo, given.title, since=given.at, order=self.version)
+
+    def _answer(self, answer: e.OrderAnswered) -> None:
+        if order := self.orders.get(answer.order):
+            self.orders = self.orders | {order.id: replace(order, answer=answer)}
+            if order.given.is_chore and answer.number:
+                self._amend_chore(order.given.repo, order.given.title, number=answer.number)
+
+    def _amend_chore(self, repo: str, title: str, **changes: object) -> None:
+        self.chores = self.chores | {
+            (repo, title): replace(self.chores.get((repo, title), ChoreRecord("", 0)), **changes)
+        }
 
     def repo(self, repo_id: int) -> e.RepoWatched | None:
         return next((repo for repo in reversed(self.repos.values()) if repo.id == repo_id), None)

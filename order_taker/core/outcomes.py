@@ -149,7 +149,7 @@ def _consequences(thread: Thread, settings: Repo, outcome: e.Event, outlook: Out
             return answer_feedback(thread, settings, "", messages.NO_FIX)
         case e.NothingCommitted(synced=False) if epics.needs_no_commit(thread):
             reply = answer_feedback(thread, settings, "", team.NO_COMMIT_NEEDED)
-            return [*reply, e.PartUnneeded(), e.WriteQueued(Closing(thread.number))]
+            return [*reply, e.NothingNeeded(), e.WriteQueued(Closing(thread.number))]
         case e.NothingCommitted():
             note = messages.UP_TO_DATE if outcome.synced else "" if thread.draft else unpublished.NOTHING_WAITING
             return [*pulls.revise(thread), *answer_feedback(thread, settings, "", note)]
@@ -285,6 +285,8 @@ def _after_abandoning(thread: Thread, item: Outgoing, reason: str) -> list[e.Eve
             return say(Place(place.number), text)
         case ReviewPost() as review:
             return say(Place(review.number), objections.as_comment(review))
+        case NewIssue(order=order) if order:
+            return [e.OrderAnswered(order, refusal=f"GitHub refused to open it: {reason}")]
         case NewIssue(fork=fork) if fork:
             return [e.ForkSettled(fork), *remark(thread, changes.fork_refused(reason))]
         case Revision():

@@ -218,9 +218,10 @@ class Epics(Record, frozen=True):
     parents_card: Card | None = None
     # Its work is done: by its pull request, an epic's last, someone else's, or with no commit.
     landed: bool = False
+    is_chore: bool = False
     # The epic that is to start it, since its card was moved to Ready.
     deferred_to: int = 0
-    # The turn in hand answers a question, so its `done` says nothing of the part.
+    # The turn in hand answers a comment, so its `done` says nothing of the part.
     is_asked: bool = False
 
 
@@ -459,7 +460,7 @@ class Outgoing(Record, frozen=True):
     delayed: bool = False
     # It is no longer wanted, so it is only looked for.
     withdrawn: bool = False
-    # Why it is delayed, or was abandoned.
+    # Why it is delayed, or was last refused.
     reason: str = ""
     # Whose turn it is, if it says "Your turn".
     asker: str = ""

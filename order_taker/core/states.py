@@ -71,7 +71,9 @@ def closes_round(thread: "Thread", event: e.Closed) -> bool:
 def ends_round(thread: "Thread", event: e.Event) -> bool:
     if isinstance(event, e.Closed):
         return closes_thread(thread, event) or closes_round(thread, event)
-    return isinstance(event, e.CleanupRequested) or (isinstance(event, e.EpicEnded) and thread.epic is not None)
+    return isinstance(event, e.CleanupRequested | e.NothingNeeded) or (
+        isinstance(event, e.EpicEnded) and thread.epic is not None
+    )
 
 
 def is_persons_word(thread: "Thread", event: e.Event) -> bool:
@@ -144,6 +146,7 @@ TABLE = (
     Row(e.Taken, {ALOUD: MUTED}, When("as a dry run", lambda _, event: not event.publish)),
     # It ends.
     Row(e.CleanupRequested, END),
+    Row(e.NothingNeeded, END),
     Row(e.EpicEnded, END, When("it is an epic", lambda thread, _: thread.epic)),
     Row(e.Closed, END, When("its issue or pull request, since it was woken", closes_thread)),
     Row(e.Closed, {**NO_GO, **END_ROUND}, When("its pull request, at any time", closes_round)),

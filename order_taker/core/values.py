@@ -484,6 +484,8 @@ class NewIssue(Write, frozen=True, tag="issue"):
     text: str
     # For a fork, and not a part: the position of its `ForkRequested`.
     fork: int = 0
+    # For `new` or a chore: its order's id.
+    order: int = 0
 
 
 class Attachment(Write, frozen=True, tag="attachment"):

@@ -29,6 +29,7 @@ from order_taker.host import api
 from order_taker.poller.edits import Edits
 from order_taker.poller.survey import COMMENTS, Survey
 from order_taker.poller.unlogged import Unlogged
+from order_taker.store.orders import waiting_on
 
 # A new issue can answer 404 for a moment, so a refusal is believed only when it is repeated.
 MAX_REFUSALS = 5
@@ -153,6 +154,10 @@ class Admission:
         return list(filter(self._is_new, notes.values()))
 
     def _judge_family(self, family: dict[int, list[Note]], stale: set[int]) -> None:
+        # A take that was ordered first says how its issue is heard: as a dry run, perhaps.
+        waiting = (one for number in family for one in waiting_on(self._store, self._thread(number).key))
+        if any(order.given.kind == "take" for order in waiting):
+            return
         judged: list[Note] = []
         for number, notes in family.items():
             if (investigated := self._judge(number, notes, number in stale)) is None:
@@ -341,9 +346,9 @@ class Admission:
         for subject in subjects:
             if subject.closed_at:
                 self._notice(subject)
-            elif subject.number in self._survey.touched:
-                thread, me = self._thread(subject.number), self._door.me.login
-                self._store.append(thread.key, withdrawing.notice_triggers(thread, subject, self._door.settings, me))
+            elif subject.number in self._survey.touched or subject.number in self._backstories:
+                thread, is_new = self._thread(subject.number), subject.number in self._backstories
+                self._store.append(thread.key, withdrawing.notice_triggers(thread, subject, self._door, is_new))
         for closing in self._survey.vanished:
             thread = self._thread(closing.number)
             self._store.append(thread.key, [closing] if thread.live else [])
@@ -364,6 +369,10 @@ class Admission:
     def _hear(self, note: Note) -> None:
         thread = self._thread(note.place.number)
         events: list[e.Event] = []
+        if waiting_on(self._store, thread.key) and not thread.enrolled:
+            # It was ordered while this poll was reading.
+            self._postponed.setdefault(note.place.number, []).append(note)
+            return
         if note.author.id == self._context.account().id and (marker := read_marker(note.body)):
             events = repeated(note, *self._store.latest(Key(self._repo.id, marker.number), marker.write - 1))
         review = [one for one in self._reviews.get(note.review, ()) if one.key != note.key]

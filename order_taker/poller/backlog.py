@@ -80,7 +80,7 @@ def _take_card(context: Context, waiting: Waiting, key: Key) -> None:
     with amending(store, board) as ledger:
         was_counted = waiting.item in ledger.backlog
         # So that the move that once put it there is not heard as well.
-        ledger.backlog.setdefault(waiting.item, now)
+        ledger.track(waiting.key).unheard_until = ledger.backlog.setdefault(waiting.item, now)
     card = store.thread(key).board.get(waiting.key.number, Card())
     store.append(key, [e.CardSeen(waiting.key.number, "ready", card.evidence, card.deep)])
     store.append(MACHINE, [e.BacklogCounted(max(0, store.machine().backlog - 1))] * was_counted)

@@ -173,8 +173,9 @@ class BoardWatch:
         ledger.repos = sorted(names) if "ready" in layout.options else ledger.repos
         held = [one for one in listed if one.item.id in ledger.backlog]
         for one in held:
-            ledger.track(one.card).follow(one.item.id)
-            ledger.track(one.card).taken = ledger.track(one.card).taken or one.item.updated
+            track = ledger.track(one.card)
+            track.follow(one.item.id)
+            track.taken, track.unheard_until = track.taken or one.item.updated, ledger.backlog[one.item.id]
         count = len(ledger.backlog) - sum(self._thread(one.card).live for one in held)
         self._store.append(MACHINE, [e.BacklogCounted(count)] if count != self._store.machine().backlog else [])
 
@@ -295,9 +296,7 @@ class BoardWatch:
             return
         for one in batch:
             track = ledger.track(one.card)
-            timeline = [
-                it for it in timelines.get(one.content.node_id, []) if it.at > ledger.backlog.get(one.item.id, 0)
-            ]
+            timeline = [it for it in timelines.get(one.content.node_id, []) if it.at > track.unheard_until]
             notes = self._moves(one, track, timeline, project, layout)
             if notes is not None:
                 self._admit(one, notes, track.audit, layout, project.time)

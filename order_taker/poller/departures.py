@@ -16,17 +16,17 @@ def held_in(thread: Thread, card: Key, track: Track) -> Column | None:
     """Ready or Running, if the card is known to have stood there, so that its absence is someone's doing."""
     column = thread.board[card.number].column if card.number in thread.board else None
     is_settled = not (track.trouble or track.left or track.gone or card.number in moves_of(thread))
-    return (
-        column if column in ("ready", "running") and is_settled and thread.live and not thread.life.withdrawn else None
-    )
+    # A move to Ready that was declined ordered nothing, so there is nothing to take back.
+    is_ordered = column == "running" or (column == "ready" and bool(thread.life.go or thread.epics.deferred_to))
+    return column if is_ordered and is_settled and thread.live and not thread.life.withdrawn else None
 
 
 def depart(context: Context, thread: Thread, track: Track, time: int) -> None:
     """What has not begun is withdrawn at once. For the rest, the timeline is to say who did it."""
-    if is_under_way(thread):
-        track.left = time
+    if events := withdraw(thread, _how(track), "", is_authorized=False):
+        context.store.append(thread.key, events)
     else:
-        context.store.append(thread.key, withdraw(thread, _how(track), "", is_authorized=False))
+        track.left = time
 
 
 def judge(context: Context, settings: Repo, thread: Thread, track: Track, timeline: list[Change], time: int) -> None:

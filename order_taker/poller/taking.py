@@ -1,6 +1,5 @@
 """Reads from GitHub what `take` needs to know, and appends what the rules make of it."""
 
-import math
 from collections.abc import Callable
 
 from order_taker.config import Repo
@@ -10,69 +9,61 @@ from order_taker.core.intake.activity import Note
 from order_taker.core.intake.door import Door, door_of
 from order_taker.core.intake.hearing import Backstory
 from order_taker.core.intake.take import Finding, Reading, Request, take
-from order_taker.core.machine import MACHINE
+from order_taker.core.machine import MACHINE, OrderRecord
 from order_taker.core.thread import Thread
 from order_taker.errors import Problem
-from order_taker.github.errors import GitHubError, Outage
+from order_taker.github.errors import GitHubError, Refused
 from order_taker.github.reads import Reader
 from order_taker.poller.identity import identify, pin_authors
 from order_taker.store import Store
+from order_taker.store.orders import record
 from order_taker.takeover import take_over
-
-RETRY_SECONDS = 10
 
 
 def start(context: Context, settings: Repo, number: int, request: Request) -> tuple[Thread, list[str]]:
-    """The thread as it was before, and what the agent is not given."""
+    """Take it now, from a terminal. Returns the thread as it was before, and what the agent is not given."""
     take_over(context.store, context.paths)
+    given = e.OrderGiven("take", request.taken.by, context.now(), settings.name, number, go=request.taken.publish)
     try:
-        return _prepare(context, settings, number)(request)
+        append = _prepare(context, settings, number)
     except GitHubError as error:
-        raise Problem(_unreadable(context, f"{settings.name}#{number}", error)) from None
-
-
-def answer_requests(context: Context) -> float:
-    """Take what a face that never talks to GitHub asked for. Returns how long until it should be called again."""
-    wait = math.inf
-    for ref, asked in context.store.machine().takes.items():
-        if isinstance(asked, e.TakeRequested):
-            try:
-                _answer(context, asked)
-            except Outage:
-                wait = RETRY_SECONDS
-            except (GitHubError, Problem) as error:
-                cause = str(error) if isinstance(error, Problem) else _unreadable(context, ref, error)
-                context.store.append(MACHINE, [e.TakeAnswered(asked.repo, asked.number, refusal=cause)])
-    return wait
-
-
-def _answer(context: Context, asked: e.TakeRequested) -> None:
-    if not (settings := context.config.repos.get(asked.repo)):
-        raise Problem(f"{asked.repo} is no longer watched. Add it to the config again.")
-    append = _prepare(context, settings, asked.number)
-    # Together, so that a crash cannot have it taken twice.
+        raise Problem(unreadable(context, f"{settings.name}#{number}", error)) from None
     with context.store.transaction():
-        _, left_out = append(Request(asked.taken))
-        context.store.append(MACHINE, [e.TakeAnswered(asked.repo, asked.number, left_out=tuple(left_out))])
+        return append(record(context.store, given).id, request)
 
 
-def _unreadable(context: Context, ref: str, error: GitHubError) -> str:
+def answer(context: Context, settings: Repo, order: OrderRecord) -> None:
+    append = _prepare(context, settings, order.number)
+    with context.store.transaction():
+        # It may have been withdrawn while GitHub was read.
+        if context.store.machine().orders[order.id].waits:
+            append(order.id, Request(e.Taken(order.given.by, order.given.go)))
+
+
+def unreadable(context: Context, ref: str, error: GitHubError) -> str:
     return f"Could not read {ref}. {context.redact(str(error)).rstrip('.')}. `order_taker doctor` checks access."
 
 
-def _prepare(context: Context, settings: Repo, number: int) -> Callable[[Request], tuple[Thread, list[str]]]:
+def _prepare(context: Context, settings: Repo, number: int) -> Callable[[int, Request], tuple[Thread, list[str]]]:
     """Every request to GitHub is made here, so that none is made while the log is locked."""
     store, repo = context.store, identify(context, settings, polling=False)
     pin_authors(context)
     key, door = store.owner(repo.id, number), door_of(settings, context.config.file, store.machine(), context.account())
-    reading = _read(context.github(repo.id), store.thread(key), number, door)
+    try:
+        reading = _read(context.github(repo.id), store.thread(key), number, door)
+    except Refused as refusal:
+        if refusal.status not in (404, 410):
+            raise
+        raise Problem(f"{settings.name} has no issue or pull request #{number}.") from None
 
-    def append(request: Request) -> tuple[Thread, list[str]]:
+    def append(order: int, request: Request) -> tuple[Thread, list[str]]:
         with store.transaction():
             before = store.thread(key)
             taking = take(before, request, reading, door, _unheard(store, before, repo, reading.notes))
             for events, source in taking.batches:
                 store.append(key, events, None if source and store.seen(source) else source)
+            begun = e.OrderAnswered(order, position=store.thread(key).version, notes=tuple(taking.left_out))
+            store.append(MACHINE, [begun])
         return before, taking.left_out
 
     return append

@@ -9,6 +9,8 @@ from msgspec.structs import replace
 from order_taker.config import Repo
 from order_taker.context import Context
 from order_taker.core import events as e
+from order_taker.core.intake import opening
+from order_taker.core.machine import MACHINE
 from order_taker.core.outcomes import conclude_proposal
 from order_taker.core.records import Outgoing
 from order_taker.core.steps import epics, pulls
@@ -35,6 +37,7 @@ from order_taker.core.values import (
 from order_taker.core.wording import pull_text, team
 from order_taker.github import payloads
 from order_taker.github.errors import Refused
+from order_taker.host import api
 from order_taker.router import cards, proposals
 
 # How far this machine's clock may be ahead of GitHub's.
@@ -45,6 +48,8 @@ CLOCK_ERROR = 86_400
 class Delivered:
     events: Callable[[Thread], list[e.Event]]
     source: str = ""
+    # What is stored with them, in other streams.
+    besides: Callable[[], None] = lambda: None
 
 
 class Delivery:
@@ -131,9 +136,16 @@ class Delivery:
 
     def _created(self, issue: payloads.Issue) -> Delivered:
         done = e.WriteDone(self._item.id, issue.id, issue.html_url)
-        return Delivered(
-            partial(epics.created, done=done, number=issue.number, at=issue.subject().opening.at), f"issue:{issue.id}"
-        )
+        created = partial(epics.created, done=done, number=issue.number, at=issue.subject().opening.at)
+        return Delivered(created, f"issue:{issue.id}", partial(self._begin, issue))
+
+    def _begin(self, issue: payloads.Issue) -> None:
+        store, write = self._context.store, self._item.write
+        if isinstance(write, NewIssue) and (order := store.machine().orders.get(write.order)):
+            key, installed = Key(self._key.repo, issue.number), self._context.host.ask(api.ListAgents())
+            made = issue.id, issue.subject().opening.at, issue.html_url
+            store.append(key, opening.begin(store.thread(key), order.given, self._settings, installed, *made))
+            store.append(MACHINE, [e.OrderAnswered(order.id, position=store.thread(key).version, number=issue.number)])
 
     def _reviewed(self, review: int, url: str) -> Delivered:
         return Delivered(lambda _: [e.WriteDone(self._item.id, review, url)], f"review:{review}")

@@ -21,12 +21,14 @@ from order_taker.core.steps.session import in_queue
 from order_taker.core.steps.showing import show
 from order_taker.core.thread import Thread
 from order_taker.core.values import Key, Stage
+from order_taker.health import going_on
 from order_taker.host import api
 from order_taker.pacing import Agenda
 from order_taker.router.outbox import Outbox
 from order_taker.router.queue import Queue
 from order_taker.router.receipts import Receipts
-from order_taker.router.workers import Active, Workers, going_on, lane_of
+from order_taker.router.workers import Active, Workers, lane_of
+from order_taker.store.orders import waiting_on
 from order_taker.system.threads import Spawn, in_background
 
 # How often to look whether a terminal has let go of a thread, and to call off again what has not yet ended.
@@ -51,6 +53,8 @@ class Router:
         self._position = context.store.position()
         self._timers: Agenda[Key] = Agenda()
         self._running: dict[Key, Counter[Pool]] = {}
+        # The threads that are held back for an order.
+        self._ordered: set[Key] = set()
         self._queue = Queue(lambda: context.ready)
         # The threads of each repo that wait for room for git work, the oldest first.
         self._blocked: dict[int, dict[Key, None]] = {}
@@ -90,14 +94,15 @@ class Router:
         for thread in [self._store.thread(key) for key in keys]:
             keys |= {Key(thread.key.repo, kin) for kin in (thread.epics.parent, *self._context.family(thread)) if kin}
         if MACHINE in keys:
-            keys |= self._active.keys()
+            keys |= self._active.keys() | self._ordered
+            self._ordered = set()
         watched = self._context.watched()
         unchecked = {repo: self._context.unchecked_in(repo) for repo in watched}
         for repo, settings in watched.items():
             if self._watched.get(repo) is not settings or self._unchecked[repo] != unchecked[repo]:
                 # New settings can leave a thread at rest owing a label, or its place on the board.
                 keys |= {thread.key for thread in self._store.threads(repo)}
-                keys |= {key for key in self._active if key.repo == repo}
+                keys |= {key for key in self._active if key.repo == repo} | {Key(repo, 0)}
         if gone := self._watched.keys() - watched.keys():
             keys |= {key for key in self._active if key.repo in gone}
         self._watched, self._unchecked, self._position = watched, unchecked, position
@@ -159,6 +164,10 @@ class Router:
             owed = [action for action in owed if isinstance(action, a.Interrupt)]
             if runs := [run for run in runs if self._context.host.ask(api.IsAlive(key, run.id))]:
                 self._come_back(key, ALIVE_RETRY)
+        if waiting_on(self._store, key):
+            # An order that was given with no daemon comes before anything new begins.
+            owed = [action for action in owed if isinstance(action, a.Interrupt | a.Send | a.AwaitRun)]
+            self._ordered.add(key)
         self._count_runs(key, runs)
         start, blocked = None, False
         for action in owed:
@@ -212,7 +221,7 @@ class Router:
         if not (owed or active.jobs):
             del self._active[key]
             if settings and active.retry.failures:
-                self._context.report_trouble(settings.name, going_on(key), "")
+                self._context.report_trouble(settings.name, going_on(key.number), "")
         return None
 
     def _count_runs(self, key: Key, runs: list[Run]) -> None:

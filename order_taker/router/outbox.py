@@ -155,7 +155,7 @@ class Outbox:
                 self._delay(key, item, settings, error)
 
     def _report(self, key: Key, item: Outgoing, settings: Repo, attempt: Attempt, error: Exception) -> None:
-        where = "" if isinstance(item.write, Comment) else f" for #{key.number}"
+        where = "" if isinstance(item.write, Comment) else f" for #{key.number}" * bool(key.number)
         attempt.trouble = settings.name, f"write {writes.name(item.write)}{where}"
         self._context.report_trouble(*attempt.trouble, str(error) or type(error).__name__)
 
@@ -188,6 +188,7 @@ class Outbox:
             # Naming the comment as the event's source is what tells intake that it is ours.
             unseen = delivered.source and not self._store.seen(delivered.source)
             self._store.change(key, delivered.events, delivered.source if unseen else None)
+            delivered.besides()
 
 
 def _is_urgent(item: Outgoing, attempt: Attempt) -> bool:

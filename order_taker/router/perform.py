@@ -54,7 +54,7 @@ def _perform(context: Context, thread: Thread, settings: Repo, action: a.HostAct
         case a.Scout():
             return [scout(context, thread, settings, action)]
         case a.ScoutPart():
-            return [scout_part(context, thread, action)]
+            return [scout_part(context, thread, settings, action)]
         case a.AwaitTerminal():
             return [e.TerminalClosed()]
         case a.FindBase(branch=branch):

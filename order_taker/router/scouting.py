@@ -4,6 +4,7 @@ from order_taker.config import Repo
 from order_taker.context import Context
 from order_taker.core import actions as a
 from order_taker.core import events as e
+from order_taker.core.intake.door import door_of
 from order_taker.core.steps import scouting
 from order_taker.core.steps.epics import is_left_to
 from order_taker.core.thread import Thread
@@ -33,8 +34,7 @@ def scout(context: Context, thread: Thread, settings: Repo, action: a.Scout) -> 
     return scouting.judge_specs(found, action, added, settings)
 
 
-def scout_part(context: Context, thread: Thread, action: a.ScoutPart) -> e.PartScouted:
+def scout_part(context: Context, thread: Thread, settings: Repo, action: a.ScoutPart) -> e.PartScouted:
     assignees = context.github(thread.key.repo).subject(action.number).assignees
-    return e.PartScouted(
-        action.part, () if context.account().login.casefold() in assignees else tuple(sorted(assignees))
-    )
+    door = door_of(settings, context.config.file, context.store.machine(), context.account())
+    return e.PartScouted(action.part, () if door.assignee in assignees else tuple(sorted(assignees)))

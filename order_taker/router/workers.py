@@ -20,6 +20,7 @@ from order_taker.core.steps.pools import has_room_for_git
 from order_taker.core.thread import Thread
 from order_taker.core.values import Key, Stage
 from order_taker.github.errors import Outage
+from order_taker.health import going_on
 from order_taker.host import api
 from order_taker.pacing import Retry
 from order_taker.router.perform import perform
@@ -143,16 +144,12 @@ class Workers:
         except Exception as error:
             took = 0 if isinstance(action, a.AwaitRun) else context.steady() - began
             active.retry.fail(context.steady(), MAX_BACKOFF, took, context.client.answers)
-            context.report_trouble(settings.name, going_on(thread.key), str(error) or type(error).__name__)
+            context.report_trouble(settings.name, going_on(thread.number), str(error) or type(error).__name__)
             return
         active.retry, active.surprises = Retry(), 0
-        context.report_trouble(settings.name, going_on(thread.key), "")
+        context.report_trouble(settings.name, going_on(thread.number), "")
         for outcome in (one for one in outcomes if not isinstance(one, InventoryTaken)):
             log.info(str(outcome.__struct_config__.tag).replace("_", " "), thread=ref)
-
-
-def going_on(key: Key) -> str:
-    return f"go on with #{key.number}"
 
 
 def lane_of(action: a.Action) -> str:

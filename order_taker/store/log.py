@@ -248,6 +248,19 @@ class Store:
             (Key(repo, number), Entry(at, self._decode(data))) for repo, number, at, data in self._rows(query, start)
         ]
 
+    def pull_histories(self, start: float) -> dict[Key, list[Entry]]:
+        """What tells of a pull request's life, in each thread where one was opened or something closed since then."""
+        query = (
+            "SELECT repo, number, at, data FROM events WHERE (repo, number) IN "
+            "(SELECT repo, number FROM events WHERE tag IN ('pull_joined', 'closed') AND at >= ?) AND tag IN "
+            "('history_read', 'enrolled', 'revived', 'run_started', 'run_ended', 'pull_joined', 'closed', 'reopened') "
+            "ORDER BY id"
+        )
+        found: dict[Key, list[Entry]] = {}
+        for repo, number, at, data in self._rows(query, start):
+            found.setdefault(Key(repo, number), []).append(Entry(at, self._decode(data)))
+        return found
+
     def spent_since(self, start: float) -> float:
         query = "SELECT total(json_extract(data, '$.usage.cost_usd')) FROM events WHERE tag = 'run_ended' AND at >= ?"
         return round(float(self._rows(query, start)[0][0]), 6)
@@ -278,6 +291,8 @@ class Store:
 
 
 def _standing(state: Thread) -> Standing:
+    if not state.number:
+        return "unknown"  # The machine's stream, or a repo's own outbox.
     if state.live or state.ending or not state.at_rest:
         return "open"
     if state.outbox.abandoned:

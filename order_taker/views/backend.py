@@ -108,6 +108,11 @@ class Backend:
             raise Problem(f"More than one watched repo is named {wanted}. Write {choices}.")
         return matches[0], int(found[2])
 
+    def repo_named(self, name: str) -> str:
+        if not SHORT.fullmatch(ref := f"{name.strip()}#1"):
+            raise Problem(f"{name!r} does not name a repo. These are watched: {', '.join(self.repos())}.")
+        return self.parse(ref)[0]
+
     def find(self, ref: str, enrolled: bool = True) -> Thread:
         """With `enrolled` off, a number on which everything was declined is found too."""
         name, number = self.parse(ref)

@@ -1,39 +1,63 @@
-"""What a person may do from any face. Each appends to the log and wakes the daemon, and returns a line to show."""
+"""What a person may do from any face. Each appends to the log, and wakes the daemon."""
 
 import getpass
 import os
-from collections.abc import Callable
 from contextlib import suppress
 
-from order_taker.config import Repo
+from order_taker.config import AGENTS
 from order_taker.core import events as e
-from order_taker.core.intake import commands, saying
+from order_taker.core.intake import commands, opening
 from order_taker.core.intake.commands import Order
-from order_taker.core.machine import MACHINE
+from order_taker.core.intake.given import obey
+from order_taker.core.machine import MACHINE, OrderRecord
 from order_taker.core.thread import Thread
-from order_taker.core.values import Key, Place
+from order_taker.core.values import Key
 from order_taker.errors import Problem
+from order_taker.store import orders
 from order_taker.system.presence import daemon_pid, wake_daemon
 from order_taker.views.backend import Backend
 
 NO_DAEMON = "No daemon is running, so this takes effect after `order_taker run`."
 
 
-Rule = Callable[[Thread, Repo, Order], list[e.Event]]
+def give(backend: Backend, given: e.OrderGiven, now: bool = False) -> OrderRecord:
+    """It is carried out here if it can be. Otherwise it waits for the daemon, and can be withdrawn meanwhile.
 
-
-def give(backend: Backend, key: Key, rule: Rule, rest: str = "") -> Thread:
-    """Append what a rule makes of an order from this machine's user. Returns the thread as it was before."""
-    settings = backend.settings(key)
-    with backend.store.transaction():
-        before = backend.store.thread(key)
-        backend.store.append(key, rule(before, settings, Order(user(), Place(before.place.number), rest=rest)))
+    A refusal is recorded, and raised. With `now`, this process is about to stand in for a daemon.
+    """
+    store = backend.store
+    with store.transaction():
+        key, settings = orders.key_of(store, given.repo, given.number), backend.config.repos[given.repo]
+        is_next = not orders.waiting_on(store, key)
+        order, refusal = orders.record(store, given), None
+        try:
+            if given.kind == "new":
+                opening.check(given, settings, AGENTS)
+            elif key and is_next and given.kind != "take":
+                obey(store.thread(key), settings, given, store.clock())
+                if now or daemon_pid(backend.paths):
+                    orders.carry_out(store, order, key, settings)
+        except Problem as problem:
+            store.append(MACHINE, [e.OrderAnswered(order.id, refusal=str(refusal := problem))])
     wake_daemon(backend.paths)
-    return before
+    if refusal:
+        raise refusal
+    return store.machine().orders[order.id]
+
+
+def on_thread(backend: Backend, kind: e.OrderKind, key: Key, text: str = "", number: int = 0) -> e.OrderGiven:
+    return e.OrderGiven(
+        kind, user(), backend.store.clock(), backend.settings(key).name, number or key.number, _whole(text)
+    )
+
+
+def _whole(text: str) -> str:
+    """Bytes that are not UTF-8 arrive in an argument as lone surrogates, which the log cannot hold."""
+    return text.encode(errors="replace").decode()
 
 
 def stop(backend: Backend, key: Key) -> str:
-    give(backend, key, commands.stop)
+    give(backend, on_thread(backend, "stop", key))
     return _told(
         backend, f"Stopping {backend.ref(key)}. Its session and work are kept, and the next comment carries on."
     )
@@ -41,23 +65,19 @@ def stop(backend: Backend, key: Key) -> str:
 
 def say(backend: Backend, key: Key, text: str, number: int | None = None) -> str:
     """`number` is the thread's issue or pull request on which the answer is wanted."""
-    place = Place(number or key.number)
-    # Bytes that are not UTF-8 arrive in an argument as lone surrogates, which the log cannot hold.
-    text = text.encode(errors="replace").decode()
-    now = backend.store.clock()
-    give(backend, key, lambda thread, settings, order: saying.hear(thread, settings, text, order.by, place, now))
+    give(backend, on_thread(backend, "say", key, text, number or 0))
     paused = " The daemon is paused: `order_taker unpause` lets it run." if backend.store.machine().paused else ""
     return _told(backend, f"Queued for {backend.ref(key)}.{paused}")
 
 
-def cleanup(backend: Backend, key: Key) -> str:
-    give(backend, key, commands.cleanup)
-    return _told(backend, f"Cleaning up {backend.ref(key)}. Unpublished work is saved to a rescue ref first.")
+def cleanup(backend: Backend, key: Key) -> OrderRecord:
+    return give(backend, on_thread(backend, "cleanup", key))
 
 
-def publish(backend: Backend, key: Key, head: str) -> str:
-    give(backend, key, commands.publish_shown, head)
-    return _told(backend, f"Publishing {head[:7]}.")
+def publish(backend: Backend, key: Key, head: str) -> OrderRecord:
+    if not head:
+        raise Problem("Nothing was published: no commit was named. Look at it again.")
+    return give(backend, on_thread(backend, "publish", key, head))
 
 
 def check_publish(backend: Backend, thread: Thread, head: str) -> None:
@@ -65,15 +85,23 @@ def check_publish(backend: Backend, thread: Thread, head: str) -> None:
     commands.publish_shown(thread, backend.settings(thread.key), Order(user(), thread.place, rest=head))
 
 
-def ask_to_take(backend: Backend, ref: str, publish: bool) -> str:
-    """The daemon reads it from GitHub, and its answer is in `Machine.takes`."""
+def take(backend: Backend, ref: str, publish: bool) -> OrderRecord:
+    """The daemon reads it from GitHub."""
     name, number = backend.parse(ref)
+    return give(backend, e.OrderGiven("take", user(), backend.store.clock(), name, number, go=publish))
+
+
+def new(backend: Backend, repo: str, title: str, body: str, go: bool) -> OrderRecord:
+    name, body = backend.repo_named(repo), _whole(body).replace("\r\n", "\n")
+    return give(backend, e.OrderGiven("new", user(), backend.store.clock(), name, 0, body, _whole(title), go))
+
+
+def withdraw(backend: Backend, order: int) -> None:
     with backend.store.transaction():
-        if isinstance(backend.store.machine().takes.get(f"{name}#{number}"), e.TakeRequested):
-            raise Problem(f"{name}#{number} is already waiting for the daemon to take it.")
-        backend.store.append(MACHINE, [e.TakeRequested(name, number, e.Taken(user(), publish))])
+        if not ((found := backend.store.machine().orders.get(order)) and found.waits):
+            raise Problem("That order is no longer waiting, so it was not withdrawn.")
+        backend.store.append(MACHINE, [e.OrderWithdrawn(order)])
     wake_daemon(backend.paths)
-    return _told(backend, f"Asked the daemon to take {name}#{number}{'' if publish else ', as a dry run'}.")
 
 
 def poll(backend: Backend) -> str:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from msgspec import Struct
 
 from order_taker.core.records import Outgoing
+from order_taker.core.steps.chores import next_time
 from order_taker.core.thread import Thread
 from order_taker.core.wording.team import backlog
 from order_taker.errors import Problem
@@ -52,6 +53,12 @@ class RubyThreadStatus(Struct):
     pull_request: int | None
 
 
+class ChoreStatus(Struct):
+    title: str
+    cron: str
+    next_at: str | None
+
+
 class RepoStatus(Struct):
     name: str
     last_poll_at: str | None
@@ -60,6 +67,7 @@ class RepoStatus(Struct):
     threads_not_shown: int
     # The Ruby tool's, until the repo's first poll.
     not_taken_over: list[RubyThreadStatus]
+    chores: list[ChoreStatus]
 
 
 class HeldAgent(Struct):
@@ -75,6 +83,7 @@ class DaemonStatus(Struct):
     quota_left: int | None
     problems: list[str]
     notices: list[str]
+    orders_waiting: int
     paused: bool
     held_agents: list[HeldAgent]
 
@@ -114,6 +123,7 @@ def daemon_status(backend: Backend, health: Health) -> DaemonStatus:
         quota_left=health.quota,
         problems=list(problems.values()),
         notices=health.notices if pid else [],
+        orders_waiting=len(backend.store.machine().waiting),
         paused=backend.store.machine().paused,
         held_agents=_held_agents(backend),
     )
@@ -164,7 +174,14 @@ def _repo(
             inherited.append(RubyThreadStatus(number, old.agent, RUBY_PHASES[old.phase], old.pr_number))
     except Problem as damage:
         problem = str(damage)
-    return RepoStatus(name, timestamp(polled.last_poll), problem or None, shown, total - len(shown), inherited)
+    chores = [] if bad_config else _chores(backend, name)
+    return RepoStatus(name, timestamp(polled.last_poll), problem or None, shown, total - len(shown), inherited, chores)
+
+
+def _chores(backend: Backend, name: str) -> list[ChoreStatus]:
+    machine, now = backend.store.machine(), backend.store.clock()
+    listed = backend.config.repos[name].chores
+    return [ChoreStatus(one.title, one.cron, timestamp(next_time(machine, name, one, now))) for one in listed]
 
 
 def activity(thread: Thread) -> str:

@@ -127,8 +127,10 @@ def _describe(event: e.Event, write: AnyWrite | None) -> tuple[str, str]:
             return f"Withdrawn, since {event.how}", event.by
         case e.PartDeferred():
             return f"It waits for its turn in #{event.parent}", ""
-        case e.PartUnneeded():
-            return "This part needed no commit", ""
+        case e.NothingNeeded():
+            return "It needed no commit", ""
+        case e.ChoreAssigned():
+            return "It is a chore", ""
         case e.HeadSeen():
             return f"Someone pushed {event.head[:7]}", ""
         case e.PlanningResumed():

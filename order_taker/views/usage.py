@@ -5,10 +5,12 @@ from collections import defaultdict
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache
+from statistics import fmean, median
 
 from msgspec import Struct
 
 from order_taker.core import events as e
+from order_taker.core.digests.pulls import Proposed, proposed
 from order_taker.errors import Problem
 from order_taker.views.backend import Backend
 
@@ -27,12 +29,31 @@ class Tally(Struct):
     unpriced_runs: int
 
 
+class Results(Struct):
+    """Pull requests that were opened, merged or closed in the period."""
+
+    name: str
+    opened: int
+    merged: int
+    closed_unmerged: int
+    median_seconds_to_merge: float | None
+    # The mean, over the merged ones whose runs all have a price.
+    cost_per_merged_usd: float | None
+
+
+class PullReport(Struct):
+    total: Results
+    repos: list[Results]
+    agents: list[Results]
+
+
 class Report(Struct):
     since: str
     total: Tally
     repos: list[Tally]
     threads: list[Tally]
     days: list[Tally]
+    pull_requests: PullReport
 
 
 def moment(text: str, now: float) -> float:
@@ -61,6 +82,34 @@ def usage(backend: Backend, since: float) -> Report:
         repos=_dearest_first(repos),
         threads=_dearest_first(threads),
         days=[_tally(day, runs) for day, runs in days.items()],
+        pull_requests=_pull_report(backend, since),
+    )
+
+
+def _pull_report(backend: Backend, since: float) -> PullReport:
+    name, repos, agents = (
+        cache(backend.name),
+        defaultdict[str, list[Proposed]](list),
+        defaultdict[str, list[Proposed]](list),
+    )
+    for key, entries in backend.store.pull_histories(since).items():
+        for pull in (one for one in proposed(key.number, entries) if max(one.opened, one.ended) >= since):
+            repos[name(key.repo)].append(pull)
+            agents[pull.agent].append(pull)
+    by_repo, by_agent = ([_results(*group, since) for group in sorted(some.items())] for some in (repos, agents))
+    return PullReport(_results("total", [one for pulls in repos.values() for one in pulls], since), by_repo, by_agent)
+
+
+def _results(name: str, pulls: list[Proposed], since: float) -> Results:
+    merged = [one for one in pulls if one.how == "merged" and one.ended >= since]
+    costs = [one.cost for one in merged if one.cost is not None]
+    return Results(
+        name=name,
+        opened=sum(one.opened >= since for one in pulls),
+        merged=len(merged),
+        closed_unmerged=sum(one.how == "closed" and one.ended >= since for one in pulls),
+        median_seconds_to_merge=median(max(0, one.ended - one.asked) for one in merged) if merged else None,
+        cost_per_merged_usd=round(fmean(costs), 6) if costs else None,
     )
 
 

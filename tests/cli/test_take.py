@@ -235,7 +235,7 @@ def test_take_says_why_it_cannot_and_leaves_no_trace(cold):
         ("widgets#2",): "closed",
         ("widgets#3",): "not authorized",
         ("widgets#3", "--finding", "7"): "an issue has none",
-        ("widgets#99",): "404",
+        ("widgets#99",): "has no issue or pull request #99",
         ("gadgets#1",): "not a watched repo",
     }
 

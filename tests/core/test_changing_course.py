@@ -199,7 +199,8 @@ def test_a_late_tag_runs_as_usual_and_the_reply_points_to_the_command():
 def test_plan_stops_the_work_and_the_next_turn_is_read_only_until_a_go():
     story = running().say("/plan Wrong schema.").ends("stopped")
     assert (given(story), story.thread.run.stage, story.thread.workspace) == (["Wrong schema."], "plan", WORKSPACE)
-    story.plan().say(GO).start()
+    story.plan().owed()
+    story.say(GO).start()
     assert (story.thread.run.stage, story.thread.session.id) == ("work", "session")
 
 

@@ -10,7 +10,7 @@ from order_taker.core.intake.door import Door
 from order_taker.core.intake.hearing import Backstory, hear
 from order_taker.core.steps.epics import is_left_to
 from order_taker.core.steps.reviews import notice_push
-from order_taker.core.values import Closing, Inventory, Label, Move, Pull, Verdict
+from order_taker.core.values import Closing, FailedCheck, Inventory, Label, Move, Pull, Verdict
 from order_taker.core.wording import team
 from tests.support.story import (
     ALICE,
@@ -72,6 +72,11 @@ def replanning(**keys):
     return story
 
 
+def begun(story):
+    story.start()
+    return story
+
+
 def late(story, give):
     """The go is given, and heard only after the new plan is posted."""
     note = give(story.later(10))
@@ -94,6 +99,7 @@ GOES = {
     "the label, while it is redone": (lambda: act(replanning(**LABELS), "labeled", "go"), False),
     "the go word, while it is redone": (lambda: replanning().say(GO), False),
     "the go word, heard after the new plan": (lambda: late(replanning(), lambda story: story.note(GO)), False),
+    "the go word, while `/plan` redoes it": (lambda: begun(with_a_pull().say("/plan Use Postgres.")).say(GO), False),
     "the go word, with a change that no plan will show": (lambda: planned().say("Use Postgres.").say(GO), True),
     "the go word, before any plan": (lambda: Story().open().say(GO), True),
 }
@@ -163,7 +169,7 @@ def test_an_assigned_part_is_ours_after_a_go_on_it_or_after_it_is_unassigned():
     assert started(story.say(GO)) == [11]
 
 
-@pytest.mark.parametrize(("asked", "goes_on"), [("", True), ("Is this needed?", False)])
+@pytest.mark.parametrize(("asked", "goes_on"), [("", True), ("Explain it, and change nothing yet.", False)])
 def test_an_epic_goes_on_after_a_part_that_needed_no_commit(asked, goes_on):
     story = epic()
     part = story.parts[11].add(e.HistoryRead())
@@ -184,6 +190,17 @@ def test_parts_that_are_dragged_to_ready_with_their_epic_go_in_order():
     assert (owes(second), [one for one in second.writes if isinstance(one, Move)]) == ("nothing", [])
     story.parts[11].add(e.Closed(11, 2000, "fixed"))
     assert (started(story), owes(second)) == ([12], "Scout")
+
+
+def test_a_part_that_is_theirs_or_was_taken_back_is_not_built():
+    story = epic(("bob",))
+    assert is_left_to(story.thread, act(story.parts[11].add(e.HistoryRead()), "moved").thread, parent_is_ready=False)
+    story = epic()
+    withdrawn(act(story.parts[12].add(e.HistoryRead()), "moved"), False)
+    story.parts[11].add(e.Closed(11, 2000, "fixed"))
+    assert (started(story), "#12, was taken back" in story.posts[-1]) == ([], True)
+    act(story.parts[12], "moved")
+    assert started(story) == [12]
 
 
 def test_an_epics_cap_counts_its_parts():
@@ -239,6 +256,20 @@ def test_taking_off_what_started_it_withdraws_it_and_a_comment_carries_on(kind, 
     act(story, f"un{kind}", title, author=MALLORY)
     assert (owes(story), story.posts[-1].startswith("Withdrawn"), story.thread.labels.on) == ("nothing", True, [])
     assert owes(story.say("Have another look.")) == "start plan"
+
+
+def test_a_withdrawn_thread_fixes_no_check_until_it_is_assigned_again():
+    story = withdrawn(with_a_pull(), False).add(e.ChecksChanged(sha(1), (FailedCheck("tests"),)))
+    assert owes(story) == "nothing"
+    assert owes(act(story, "assigned", "orderbot")) == "OpenWorkspace"
+
+
+@pytest.mark.parametrize(("authorized", "triggers"), [({ALICE.id}, [""]), ({ME.id}, [])])
+def test_neither_a_later_label_nor_a_shared_accounts_assignment_is_what_started_it(authorized, triggers):
+    story = planned(start_on=["opened", {"label": "agent"}])
+    subject = Subject(story.note("", "issue"), 5, labels=frozenset({"agent"}), assignees=frozenset({"orderbot"}))
+    door = Door(story.settings, frozenset(authorized), me=ME)
+    assert [one.label for one in withdrawing.notice_triggers(story.thread, subject, door, False)] == triggers
 
 
 # People talk to each other.
@@ -317,6 +348,7 @@ COLUMNS = {
     "a usage limit holds it": (lambda: running().ends("usage_limit"), "running", "blocked"),
     "its pull request is open": (with_a_pull, "running", "review"),
     "it is merged": (lambda: with_a_pull().add(MERGED), "review", "done"),
+    "it was withdrawn, and then merged": (lambda: withdrawn(with_a_pull(), True).add(MERGED), "review", "done"),
     "it was withdrawn": (lambda: withdrawn(approved(), True), None, None),
 }
 

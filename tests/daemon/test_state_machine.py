@@ -31,7 +31,7 @@ from order_taker.core.thread import Thread
 from order_taker.demo.standin import Issue, Item
 from order_taker.demo.standin.model import thread_of
 from order_taker.errors import Problem
-from order_taker.poller.taking import answer_requests
+from order_taker.poller.orders import answer_waiting
 from order_taker.views import orders
 from order_taker.views.backend import Backend
 from tests.support.board import with_a_board
@@ -218,8 +218,7 @@ class Conversations(RuleBasedStateMachine):
         with suppress(Problem):
             match order:
                 case "take" | "dry run":
-                    orders.ask_to_take(backend, f"widgets#{place.number}", publish=order == "take")
-                    answer_requests(self.w.context)
+                    orders.take(backend, f"widgets#{place.number}", publish=order == "take")
                 case "go" if self.w.thread(place).enrolled:
                     orders.say(backend, key, GO)
                 case "ask" if self.w.thread(place).enrolled:
@@ -234,6 +233,7 @@ class Conversations(RuleBasedStateMachine):
                     orders.publish(backend, key, gates.candidate.head if gates else "")
                 case "stop" | "cleanup":
                     getattr(orders, order)(backend, key)
+            answer_waiting(self.w.context)
             self.taken |= {key.slug} if order in ("take", "dry run", "go") else set()
             self.stops += [(key, len(self.said))] * (order in ("stop", "cleanup"))
         self.take(turn)
@@ -334,7 +334,7 @@ class Conversations(RuleBasedStateMachine):
                 if isinstance(entry.event, e.CleanedUp | e.PlanningResumed) or (
                     thread.run and thread.run.stage == "work"
                 ):
-                    plans = []
+                    plans = [0] * (isinstance(entry.event, e.PlanningResumed) and before.approved)
 
     def is_taken(self, said):
         return isinstance(said.item, Issue) and self.w.key(said.item).slug in self.taken

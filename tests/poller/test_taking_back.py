@@ -101,6 +101,26 @@ def test_an_old_column_waits_for_backlog_and_a_new_move_does_not(w):
     assert (w.store.machine().backlog, "Nothing was waiting" in w.run("backlog").stdout) == (0, True)
 
 
+def test_a_question_on_a_card_of_the_backlog_starts_no_work(w):
+    old = [card(w) for _ in range(4)]
+    w.start()
+    w.say(old[0], "@orderbot What would this take?")
+    for _ in range(2):
+        w.skip(LAG)
+        w.settle()
+    assert [call.stage for call in w.agent.calls()] == ["read-only"]
+
+
+def test_a_card_that_is_archived_during_triage_is_not_built(w):
+    w.agent.on("This is triage", hold="tool")
+    w.start()
+    issue = card(w)
+    w.settle()
+    take_back(w, issue, "archive", "bob")
+    w.release()
+    assert [call.stage for call in w.agent.calls()] == ["read-only"]
+
+
 def test_what_was_assigned_before_the_first_poll_starts_by_a_comment_or_by_backlog(make_world):
     w = make_world()
     w.configure(start_on=["assigned"])

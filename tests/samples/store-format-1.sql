@@ -1015,11 +1015,18 @@ INSERT INTO "events" VALUES(1000,24,1,1798270251.0,'go_declined','{"type":"go_de
 INSERT INTO "events" VALUES(1001,24,1,1798270251.0,'trigger_seen','{"type":"trigger_seen","label":"agent","on":true}',NULL);
 INSERT INTO "events" VALUES(1002,24,1,1798270251.0,'part_scouted','{"type":"part_scouted","part":0,"assignees":["bob"]}',NULL);
 INSERT INTO "events" VALUES(1003,24,1,1798270251.0,'part_deferred','{"type":"part_deferred","parent":9}',NULL);
-INSERT INTO "events" VALUES(1004,24,1,1798270251.0,'part_unneeded','{"type":"part_unneeded"}',NULL);
+INSERT INTO "events" VALUES(1004,24,1,1798270251.0,'nothing_needed','{"type":"nothing_needed"}',NULL);
 INSERT INTO "events" VALUES(1005,24,1,1798270251.0,'head_seen','{"type":"head_seen","head":"1111111111111111111111111111111111111111"}',NULL);
 INSERT INTO "events" VALUES(1006,24,1,1798270251.0,'backlog_counted','{"type":"backlog_counted","cards":4}',NULL);
 INSERT INTO "events" VALUES(1007,24,1,1798270251.0,'withdrawn','{"type":"withdrawn","by":"alice","how":"its card was moved"}',NULL);
 INSERT INTO "events" VALUES(1008,24,1,1798270251.0,'work_approved','{"type":"work_approved","by":"alice"}',NULL);
+INSERT INTO "events" VALUES(1009,24,1,1798270251.0,'chore_assigned','{"type":"chore_assigned"}',NULL);
+INSERT INTO "events" VALUES(1010,24,1,1798270251.0,'order_given','{"type":"order_given","kind":"new","by":"user","at":1798270251.0,"repo":"acme/widgets","text":"A body.","title":"A title","go":true,"is_chore":true}',NULL);
+INSERT INTO "events" VALUES(1011,24,1,1798270251.0,'order_answered','{"type":"order_answered","order":1,"position":4,"number":7,"notes":["A note."]}',NULL);
+INSERT INTO "events" VALUES(1012,24,1,1798270251.0,'order_withdrawn','{"type":"order_withdrawn","order":1}',NULL);
+INSERT INTO "events" VALUES(1013,24,1,1798270251.0,'chore_passed','{"type":"chore_passed","repo":"acme/widgets","title":"A title","cron":"0 9 * * 1","at":1798270251.0}',NULL);
+INSERT INTO "events" VALUES(1014,24,1,1798270251.0,'cleaned_up','{"type":"cleaned_up"}',NULL);
+INSERT INTO "events" VALUES(1015,24,1,1798270251.0,'revived','{"type":"revived","since":1798270251}',NULL);
 CREATE TABLE pulls (
             repo INTEGER NOT NULL,
             number INTEGER NOT NULL,

@@ -51,6 +51,11 @@ def settings(**keys):
     return config.parse(file.encode(), Path("/")).repos["acme/widgets"]
 
 
+def repo_with(**entry):
+    given = {"authorized_authors": ["alice"], "go_word": GO, "repos": {"acme/widgets": {"path": "/clone", **entry}}}
+    return config.parse(json.dumps(given).encode(), Path("/")).repos["acme/widgets"]
+
+
 def uncommitted(name, *by, nested=False):
     return Uncommitted(tuple(sorted(by)), Names((name,), 1), nested)
 

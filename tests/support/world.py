@@ -24,7 +24,7 @@ from order_taker.daemon import open_context
 from order_taker.demo.agent import ScriptedAgent
 from order_taker.demo.standin import StandIn
 from order_taker.paths import Paths
-from order_taker.poller import Poller
+from order_taker.poller import Poller, orders
 from order_taker.router import Outbox, Router
 from order_taker.store import Store
 from order_taker.takeover import take_over
@@ -153,6 +153,7 @@ class World:
         for _ in range(500):
             before = store.position()
             self._workers = [worker for worker in self._workers if worker.is_alive()]
+            orders.step(self.context)
             wait = self.router.step()
             while not (sending := self.outbox.step()):
                 pass

@@ -20,7 +20,7 @@ def backlog(repo: str | None, yes: bool) -> None:
     from order_taker.views.backend import Backend
 
     backend = Backend()
-    names = [backend.parse(f"{repo}#1")[0]] if repo else list(backend.config.repos)
+    names = [backend.repo_named(repo)] if repo else list(backend.config.repos)
     context = open_context(backend.paths, backend.environ)
     try:
         with progress("Reading GitHub"):

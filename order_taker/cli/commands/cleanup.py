@@ -11,10 +11,9 @@ def cleanup(ref: str) -> None:
     It does what the cleanup word does. Unpublished work is saved to a rescue ref first.
     """
     from order_taker.cli.following import Follower
-    from order_taker.core.intake import commands
 
     follower = Follower()
-    before = follower.give(ref, commands.cleanup)
+    before = follower.give(ref, "cleanup")
     follower.follow(before)
     if follower.backend.store.thread(before.key).ending:
         raise SystemExit(1)

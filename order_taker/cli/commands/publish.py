@@ -10,9 +10,8 @@ def publish(ref: str) -> None:
     never released.
     """
     from order_taker.cli.following import Follower
-    from order_taker.core.intake import commands
 
     follower = Follower()
-    before = follower.give(ref, commands.publish)
+    before = follower.give(ref, "publish")
     events = follower.follow(before)
     follower.finish(before, events, must_push=True)

@@ -33,6 +33,8 @@ def status(as_json: bool, everything: bool) -> None:
         show(view.why_held(held), fg="yellow")
     for problem in daemon.problems:
         show(f"! {problem}", fg="red")
+    if count := daemon.orders_waiting:
+        show(f"Orders that wait for the daemon: {count}. The console lists them.", fg="yellow")
     for notice in daemon.notices:
         show(notice, fg="yellow")
     for repo in state.repos:
@@ -45,6 +47,10 @@ def _show_repo(repo: view.RepoStatus) -> None:
     click.echo(f"\n{paint(repo.name, bold=True)}  {paint(polled, dim=True)}")
     if repo.problem:
         show(f"! {repo.problem}", indent=2, fg="red")
+    for chore in repo.chores:
+        due = datetime.fromisoformat(chore.next_at or "").astimezone()
+        when = f"next on {due:%a %F %R}" if due > datetime.now(UTC) else f"owed since {due:%a %F %R}"
+        show(f"Chore: {one_line(chore.title, 60)}, {when}", indent=2, dim=True)
     rows = [_row(thread) for thread in repo.threads]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for thread, row in zip(repo.threads, rows, strict=True):

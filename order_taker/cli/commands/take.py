@@ -40,11 +40,13 @@ def take(
     from order_taker.core.events import Taken
     from order_taker.core.intake.take import Request
     from order_taker.poller import taking
+    from order_taker.store.orders import key_of
     from order_taker.views import orders
 
     follower = Follower()
     name, number = follower.backend.parse(ref)
     request = Request(Taken(orders.user(), publish, verify, delivery), agent, findings)
+    follower.answer_earlier(key_of(follower.backend.store, name, number))
     with progress(f"Reading {name}#{number}"):
         before, left_out = taking.start(follower.connect(), follower.backend.config.repos[name], number, request)
     for line in left_out:

@@ -10,6 +10,7 @@ from order_taker.views import usage as view
 from order_taker.views.backend import Backend
 
 COLUMNS = ["Runs", "Time", "Tokens in", "Tokens out", "Cost "]
+PULL_COLUMNS = ["Opened", "Merged", "Unmerged", "To merge", "Cost each"]
 MAX_THREADS = 20
 
 
@@ -17,7 +18,7 @@ MAX_THREADS = 20
 @click.option("--since", default="30d", show_default=True, metavar="WHEN", help="An age (12h, 7d, 4w) or a date.")
 @json_option
 def usage(since: str, as_json: bool) -> None:
-    """Show runs, time, tokens and cost, by repo, thread and day."""
+    """Show runs, time, tokens and cost, by repo, thread and day, and what became of the pull requests."""
     try:
         start = view.moment(since, time.time())
     except Problem as problem:
@@ -27,19 +28,31 @@ def usage(since: str, as_json: bool) -> None:
         show_json(report)
         return
     show(f"{'Agent runs' if report.total.runs else 'No agent runs'} since {datetime.fromtimestamp(start):%F %R}.")
-    if not report.total.runs:
-        return
-    groups = {"Repo": report.repos, "Thread": report.threads[:MAX_THREADS], "Day": [*report.days, report.total]}
-    tables = [[[title, *COLUMNS], *map(_row, tallies)] for title, tallies in groups.items()]
+    if report.total.runs:
+        groups = {"Repo": report.repos, "Thread": report.threads[:MAX_THREADS], "Day": [*report.days, report.total]}
+        _show_tables([[[title, *COLUMNS], *map(_row, tallies)] for title, tallies in groups.items()])
+    if report.total.unpriced_runs:
+        show("\n* Leaves out runs that report no cost, as Codex's do.", dim=True)
+    if len(report.threads) > MAX_THREADS:
+        show(f"\nThese are the {MAX_THREADS} dearest of {len(report.threads)} threads; --json has all.", dim=True)
+    if (pulls := report.pull_requests).repos:
+        show("\nPull requests, with the median time from issue to merge and the mean cost of a merged one.")
+        results = {"Repo": pulls.repos, "Agent": [*pulls.agents, pulls.total]}
+        _show_tables([[[title, *PULL_COLUMNS], *map(_pull_row, rows)] for title, rows in results.items()])
+
+
+def _show_tables(tables: list[list[list[str]]]) -> None:
     first, *widths = (max(map(len, column)) for column in zip(*(row for rows in tables for row in rows), strict=True))
     for rows in tables:
         show()
         for index, (name, *cells) in enumerate(rows):
             show("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip(), bold=not index)
-    if report.total.unpriced_runs:
-        show("\n* Leaves out runs that report no cost, as Codex's do.", dim=True)
-    if len(report.threads) > MAX_THREADS:
-        show(f"\nThese are the {MAX_THREADS} dearest of {len(report.threads)} threads; --json has all.", dim=True)
+
+
+def _pull_row(row: view.Results) -> list[str]:
+    seconds, cost = row.median_seconds_to_merge, row.cost_per_merged_usd
+    counts = map(str, (row.opened, row.merged, row.closed_unmerged))
+    return [row.name, *counts, "-" if seconds is None else duration(seconds), "-" if cost is None else dollars(cost)]
 
 
 def _row(tally: view.Tally) -> list[str]:

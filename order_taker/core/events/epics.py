@@ -44,6 +44,8 @@ class PartStarted(Event, frozen=True, tag="part_started"):
     # What its parent's card asks for.
     evidence: bool = False
     deep: bool = False
+    # Who last asked for something on its parent.
+    asker: str = ""
 
 
 class PartScouted(Event, frozen=True, tag="part_scouted"):
@@ -59,5 +61,9 @@ class PartDeferred(Event, frozen=True, tag="part_deferred"):
     parent: int
 
 
-class PartUnneeded(Event, frozen=True, tag="part_unneeded"):
-    """The agent finished it with no commit."""
+class NothingNeeded(Event, frozen=True, tag="nothing_needed"):
+    """The agent finished a part or a chore with no commit."""
+
+
+class ChoreAssigned(Event, frozen=True, tag="chore_assigned"):
+    """The daemon opened its issue by the clock. Like a part, it closes itself if it needs no commit."""

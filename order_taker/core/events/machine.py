@@ -61,8 +61,52 @@ class Unpaused(Event, frozen=True, tag="unpaused"):
     pass
 
 
+OrderKind = Literal["take", "new", "say", "stop", "cleanup", "publish"]
+
+
+class OrderGiven(Event, frozen=True, tag="order_given"):
+    """From a face, or from the clock. Its id is its position in this stream."""
+
+    kind: OrderKind
+    by: str
+    at: float
+    # The repo's name in the config, and an issue or pull request of it.
+    repo: str
+    number: int = 0
+    # What is said, the commit to publish, or a new issue's body.
+    text: str = ""
+    title: str = ""
+    # A take is no dry run, or a new issue starts with work.
+    go: bool = False
+    is_chore: bool = False
+
+
+class OrderAnswered(Event, frozen=True, tag="order_answered"):
+    """It was refused, or has begun. What became of it is then in its thread's stream, from `position` on."""
+
+    order: int
+    refusal: str = ""
+    position: int = 0
+    # A new issue's order is answered a second time, with this.
+    number: int = 0
+    notes: tuple[str, ...] = ()
+
+
+class OrderWithdrawn(Event, frozen=True, tag="order_withdrawn"):
+    order: int
+
+
+class ChorePassed(Event, frozen=True, tag="chore_passed"):
+    """None of its times up to `at` is owed: it is new or changed, or its last issue is still open."""
+
+    repo: str
+    title: str
+    cron: str
+    at: float
+
+
 class TakeRequested(Event, frozen=True, tag="take_requested"):
-    """From a face that makes no request to GitHub. The repo has its name in the config."""
+    """Earlier releases wrote this and its answer in place of an order."""
 
     repo: str
     number: int
@@ -91,4 +135,4 @@ class HoldLifted(Event, frozen=True, tag="agent_released"):
 
 
 # Consequences of a thread's outcome that belong in the machine's stream.
-SHARED = (AgentHeld, HoldLifted)
+SHARED = (AgentHeld, HoldLifted, OrderAnswered)

@@ -166,10 +166,15 @@ def _plans(thread: Thread, talk: Conversation, event: e.Event) -> Conversation:
             return replace(talk, plan_id=-1 if is_plan else 0, plans=talk.plans + is_plan)
         case e.WriteDone() if event.url and talk.plan_id < 0:
             return replace(talk, plan_id=event.github_id, planned_at=event.at)
+        case e.PlanningResumed() if thread.approved:
+            # The work so far stands for the first.
+            return replace(talk, plans=1)
+        case e.PartStarted():
+            return replace(talk, asker=talk.asker or event.asker)
         case e.Withdrawn():
             # No phrase approves it any more, and a move to Ready is triaged.
             return replace(talk, plan_id=0) if not thread.approved else talk
-    is_over = isinstance(event, e.WorkApproved | e.PlanningResumed) or ends_round(thread, event)
+    is_over = isinstance(event, e.WorkApproved) or ends_round(thread, event)
     return replace(talk, plans=0) if is_over and talk.plans else talk
 
 

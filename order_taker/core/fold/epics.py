@@ -29,8 +29,15 @@ def apply(thread: Thread, event: e.Event, at: float) -> Epics:
         case e.PartDeferred() if thread.life.go == BY_BOARD:
             return replace(epics, deferred_to=event.parent)
         case e.RunStarted() if any(message.asks for message in thread.given(event)):
-            epics = replace(epics, is_asked=any({"?", "？"} & set(message.text) for message in thread.given(event)))
-        case e.PartUnneeded():
+            said = (
+                one
+                for one in thread.given(event)
+                if one.asks and one.kind in ("comment", "review", "inline", "terminal")
+            )
+            epics = replace(epics, is_asked=any(one.id not in thread.conversation.go_messages for one in said))
+        case e.ChoreAssigned():
+            return replace(epics, is_chore=True)
+        case e.NothingNeeded():
             return replace(epics, landed=True)
         case e.Closed(how="fixed") if event.number == thread.number:
             epics = replace(epics, landed=True)

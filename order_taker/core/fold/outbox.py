@@ -25,7 +25,9 @@ def apply(thread: Thread, event: e.Event, at: float) -> Outbox:
         case e.WriteAttempted() if item := thread.outgoing(event.write):
             return _with(outbox, replace(item, in_doubt=True))
         case e.WriteRefused() if item := thread.outgoing(event.write):
-            return _with(outbox, replace(item, in_doubt=False, refusals=item.refusals + 1, refused_at=at))
+            return _with(
+                outbox, replace(item, in_doubt=False, refusals=item.refusals + 1, refused_at=at, reason=event.reason)
+            )
         case e.WriteDelayed() if item := thread.outgoing(event.write):
             return _with(outbox, replace(item, delayed=True, reason=event.reason))
         case e.WriteDone():

@@ -52,6 +52,8 @@ def publish_shown(thread: Thread, settings: Repo, order: Order) -> list[e.Event]
     if gates and gates.candidate.head != order.rest and gates.state != "published":
         now = gates.candidate.head[:7]
         raise Problem(f"Nothing was published: the work has changed to {now} since then. Look at it again.")
+    if thread.run and thread.run.stage == "work":
+        raise Problem("Nothing was published: the agent is working, and may change it. Wait for its reply, or stop it.")
     return _release(thread, order)
 
 

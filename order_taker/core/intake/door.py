@@ -18,7 +18,15 @@ class Door(Struct, frozen=True):
     people: frozenset[str] = frozenset()
     # All that comes through it is meant for the agent, as from `say` or `take`.
     is_addressed: bool = False
+    # Set when it is also a go, to how that was given.
+    go: str = ""
     installed: tuple[Agent, ...] = AGENTS
+
+    @property
+    def assignee(self) -> str:
+        """The login whose assignment is ours. On a shared account it is the person's, unless `start_on` says so."""
+        is_shared = self.me.id in self.authorized and "assigned" not in self.settings.start_on
+        return "" if is_shared else self.me.login.casefold()
 
 
 def door_of(settings: Repo, file: ConfigFile, machine: Machine, me: Account) -> Door:

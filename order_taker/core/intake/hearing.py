@@ -155,7 +155,7 @@ def _act(thread: Thread, note: Note, message: Message, door: Door, backstory: Ba
     """An assignment or a label."""
     label, approves = door.settings.labels.approved, starting.is_approval(note, door.settings)
     seen = [e.LabelSeen(thread.number, label, True)] if approves else []
-    if thread.live and (thread.approved or not approves):
+    if thread.live and not thread.life.withdrawn and (thread.approved or not approves):
         raise Declined("its work is already approved" if approves else "its thread is already going")
     if backstory and is_hushed(backstory.subject.opening, door):
         raise Declined("its issue holds the ignore word")
@@ -304,7 +304,7 @@ def _with_text(orders: Orders, thread: Thread, note: Note, text: Message, door: 
         # As if it had been heard in time: it is answered, but the closing has taken back any go.
         return replace(orders, messages=(text,), ends=ends)
     go, agent = (
-        starting.how_approved(thread, note, text.text, door.settings),
+        door.go or starting.how_approved(thread, note, text.text, door.settings),
         chosen_agent(text.title, note.body, text.text),
     )
     return replace(orders, messages=(text,), go=go, ends=ends, agent=agent)

@@ -84,7 +84,9 @@ def take(thread: Thread, request: Request, reading: Reading, door: Door, unheard
 
 def _check(thread: Thread, request: Request, subject: Subject, door: Door) -> None:
     pull, delivery, workspace = subject.pull, request.taken.delivery, thread.workspace
-    if thread.ending or thread.outbox.waiting or (thread.busy and not thread.needs_you):
+    # What was only just ordered from this machine goes with it.
+    is_only_ordered = thread.activity == "queued" and {message.kind for message in thread.inbox} == {"terminal"}
+    if thread.ending or thread.outbox.waiting or (thread.busy and not (thread.needs_you or is_only_ordered)):
         raise Problem(
             f"It is busy: {thread.activity}. Wait for it, or drop its work with `order_taker cleanup`. "
             "If no daemon is running, `order_taker run` carries it on."

@@ -27,8 +27,8 @@ def withdraw(thread: Thread, how: str, by: str, is_authorized: bool) -> list[e.E
         return []
     if is_authorized and is_under_way(thread):
         return [e.StopRequested(by), e.Withdrawn(by, how), *remark(thread, team.stopping(how))]
-    # A planning run changes nothing, but the go behind it must not begin.
-    if is_under_way(thread) and not (thread.run and thread.run.stage in ("plan", "triage") and thread.life.go):
+    # Planning and setup change nothing, but the go behind them must not begin.
+    if is_under_way(thread) and not (thread.life.go and not (thread.work_has_begun or thread.epic)):
         return []
     kept = any(message.kind not in ("moved", "assigned", "labeled") for message in thread.queued)
     return [e.Withdrawn(by, how), *remark(thread, team.withdrawn(how, kept))]
@@ -43,14 +43,13 @@ def hear_removal(thread: Thread, note: Note, door: Door) -> list[e.Event]:
     return [*seen, *withdraw(after(thread, *seen), how, note.author.login, note.author.id in door.authorized)]
 
 
-def _standing(subject: Subject, settings: Repo, me: str) -> set[str]:
-    return (start_labels(settings) & subject.labels) | ({""} if me.casefold() in subject.assignees else set())
-
-
-def notice_triggers(thread: Thread, subject: Subject, settings: Repo, me: str) -> list[e.Event]:
+def notice_triggers(thread: Thread, subject: Subject, door: Door, has_just_begun: bool) -> list[e.Event]:
+    """A label that is added later has not started it."""
     if not thread.live or subject.number != thread.number:
         return []
-    return [e.TriggerSeen(one, True) for one in sorted(_standing(subject, settings, me) - set(thread.labels.triggers))]
+    standing = start_labels(door.settings) & subject.labels if has_just_begun else set()
+    standing |= {""} if door.assignee in subject.assignees else set()
+    return [e.TriggerSeen(one, True) for one in sorted(standing - set(thread.labels.triggers))]
 
 
 def removals_wanted(thread: Thread, subject: Subject, settings: Repo, me: str) -> set[tuple[str, str]]:
@@ -58,7 +57,7 @@ def removals_wanted(thread: Thread, subject: Subject, settings: Repo, me: str) -
     if not thread.live or subject.number != thread.number:
         return set()
     # The daemon takes the approved label off by itself, once the go no longer stands.
-    approved = {settings.labels.approved.casefold()} - {""} if thread.life.go == BY_LABEL else set()
+    approved = {settings.labels.approved.casefold()} if thread.life.go == BY_LABEL else set()
     gone = set(thread.labels.triggers) & (start_labels(settings) | approved | {""})
-    gone -= subject.labels | _standing(subject, settings, me)
+    gone -= subject.labels | ({""} if me.casefold() in subject.assignees else set())
     return {("unlabeled", label) if label else ("unassigned", me.casefold()) for label in gone}

@@ -24,7 +24,8 @@ def reconcile_cards(thread: Thread, outlook: Outlook) -> list[a.Action]:
 def has_column(thread: Thread) -> bool:
     """An epic's part has none until it starts, and a card that was taken back stays where it was put."""
     is_unstarted = thread.epics.parent and not (thread.agent or thread.live or thread.epics.landed)
-    return thread.enrolled and not (thread.muted or thread.life.withdrawn or is_unstarted)
+    is_put_away = thread.life.withdrawn and not thread.is_finished
+    return thread.enrolled and not (thread.muted or is_put_away or is_unstarted)
 
 
 def moves_of(thread: Thread) -> dict[int, int]:

@@ -35,7 +35,11 @@ def notice_conflict(thread: Thread) -> list[e.Event]:
 
 
 def _waits_for_a_person(thread: Thread) -> bool:
-    return thread.session.asking or bool(thread.gates and thread.gates.state in ("held", "failed"))
+    return (
+        thread.session.asking
+        or thread.life.withdrawn
+        or bool(thread.gates and thread.gates.state in ("held", "failed"))
+    )
 
 
 def fix_checks(thread: Thread, settings: Repo) -> a.Action | None:

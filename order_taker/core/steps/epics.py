@@ -112,13 +112,16 @@ def _start(thread: Thread, epic: Epic, threads: dict[int, Thread]) -> a.Action |
     if epic.states[index] != "waiting":
         return None
     other = threads[epic.parts[index].number]
+    if other.life.withdrawn:
+        told = remark(thread, team.part_withdrawn(index + 1, other.number))
+        return None if index in epic.awaited else a.RecordAnyTime([e.PartAwaited(index), *told])
     events: list[e.Event] = []
     is_queued = other.life.go == BY_BOARD and not other.scouting.found
     if not other.approved or other.halted or other.muted or is_queued:
         if epic.cleared != index and not other.workspace:
             return a.ScoutPart(index, other.number)
         events += _choices(thread, other)
-        started = e.PartStarted(thread.wants_evidence, thread.wants_deep_review)
+        started = e.PartStarted(thread.wants_evidence, thread.wants_deep_review, thread.conversation.asker)
         events += [started, e.AgentPrompted("part", place=Place(other.number))]
     text = messages.paragraphs(_progress(epic), messages.part_started(index + 1, len(epic.parts), other.number))
     return a.RecordAnyTime([e.PartChanged(index, "started"), *remark(thread, text)], other, events)
@@ -138,13 +141,14 @@ def is_left_to(parent: Thread, thread: Thread, parent_is_ready: bool) -> bool:
     if not parent.epic:
         return (parent_is_ready or bool(parent.life.go)) and not parent.scouting.found
     states = {part.number: state for part, state in zip(parent.epic.parts, parent.epic.states, strict=True)}
-    return parent.live and states.get(thread.number) in ("new", "waiting")
+    return parent.live and states.get(thread.number) in ("new", "waiting", "theirs")
 
 
 def needs_no_commit(thread: Thread) -> bool:
     inventory = thread.unpublished.inventory
     is_bare = not (thread.pull or thread.unpublished.unproposed or inventory.has_commits or thread.undo.last)
-    return bool(thread.epics.parent and thread.draft and thread.approved and is_bare and not thread.epics.is_asked)
+    is_ours = thread.epics.parent or thread.epics.is_chore
+    return bool(is_ours and thread.draft and thread.approved and is_bare and not thread.epics.is_asked)
 
 
 def _choices(thread: Thread, part: Thread) -> list[e.Event]:
@@ -184,6 +188,8 @@ def created(thread: Thread, done: e.WriteDone, number: int, at: int) -> list[e.E
     item = thread.outgoing(done.write)
     if not item or not isinstance(item.write, NewIssue):
         return []
+    if item.write.order:
+        return [done]
     if item.write.fork:
         return [done, e.ForkCreated(item.write.fork, number, at)]
     return [done, e.PartCreated(item.write.part, number), e.WriteQueued(Attachment(thread.number, done.github_id))]

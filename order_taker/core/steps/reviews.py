@@ -36,7 +36,14 @@ def next_review(thread: Thread, settings: Repo) -> a.Action | None:
     if asked := reviews.asked:
         since = "" if asked.focus else reviewed(thread, asked.deep)
         return a.OpenReview(facets(asked.deep), since, pull=asked.pull, focus=asked.focus)
-    if settings.review_pushes and reviews.is_behind and reviews.last and pull and thread.live:
+    if (
+        settings.review_pushes
+        and reviews.is_behind
+        and reviews.last
+        and pull
+        and thread.live
+        and not thread.life.withdrawn
+    ):
         return a.Record([e.ReviewRequested("review_pushes", pull.number, len(reviews.last.review.facets) > 1)])
     return None
 

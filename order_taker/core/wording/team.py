@@ -8,7 +8,7 @@ YOUR_TURN = re.compile(r"(?<![^\s_])Your turn(?=[:.])")
 PLAN_REDONE = "That go was given while the plan was being redone, so I have not started."
 GO_WHEN_READ = "Your turn: read the new plan, then give the go again."
 GO_WHEN_POSTED = "My turn: the new plan follows, and waits for a go."
-NO_COMMIT_NEEDED = "_This part needed no commit, so I am closing it, and its epic goes on._"
+NO_COMMIT_NEEDED = "_There was nothing to change, so I am closing this._"
 WHO_TOOK_THE_CARD = "This card left its column, but GitHub does not say who did that, so I carry on. `/stop` ends it."
 CARD_MOVED, CARD_REMOVED, UNASSIGNED = "its card was moved", "its card was archived or removed", "I was unassigned"
 
@@ -37,6 +37,10 @@ def part_is_theirs(position: int, number: int, assignees: tuple[str, ...]) -> st
         f"Part {position}, #{number}, is assigned to {', '.join(f'@{login}' for login in assignees)}, so I leave it to "
         "them. The rest follows when it is merged. To have me do it after all, give your go word there."
     )
+
+
+def part_withdrawn(position: int, number: int) -> str:
+    return f"Part {position}, #{number}, was taken back, so the rest waits. Your turn: give it a go again, or close it."
 
 
 def part_deferred(parent: int) -> str:

@@ -7,6 +7,8 @@ def name(write: AnyWrite | None) -> str:
     match write:
         case Comment():
             return f"a comment on #{write.place.number}"
+        case NewIssue() if write.order:
+            return f"the issue {write.title!r}"
         case NewIssue() if write.fork:
             return "an issue for a fork"
         case Revision():
