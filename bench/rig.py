@@ -79,7 +79,11 @@ def copied(events: list[Event], changes: dict[str, str]) -> list[Event]:
 
 def next_poll(w: World, phase: float = 0) -> None:
     """Return `phase` seconds after the next poll of the first repo has had its first answer."""
-    path, start = f"/repos/{w.repo.full_name}/issues", len(w.github.requests)
+    next_read(w, f"/repos/{w.repo.full_name}/issues", phase)
+
+
+def next_read(w: World, path: str, phase: float) -> None:
+    start = len(w.github.requests)
     w.github.wait_for(lambda: any(request.path == path for request in w.github.requests[start:]), PATIENCE)
     time.sleep(phase)
 
@@ -116,13 +120,13 @@ def follow_up(w: World, issue: Issue) -> Turn:
 
 def quota_while_idle(w: World, seconds: float) -> tuple[int, int]:
     """The requests that were charged, and all requests. The loops run in this process, with their waits skipped."""
-    _step_for(w, COOLING)
+    step_for(w, COOLING)
     w.github.requests.clear()
-    _step_for(w, seconds)
+    step_for(w, seconds)
     return sum(request.charged for request in w.github.requests), len(w.github.requests)
 
 
-def _step_for(w: World, seconds: float) -> None:
+def step_for(w: World, seconds: float) -> None:
     end = w.now() + seconds
     while w.now() < end:
         w.skip(min(w.poller.step(), w.router.step(), w.outbox.step()))

@@ -181,7 +181,7 @@ class Daemon:
             if settings := self._context.config.file.webhook:
                 from order_taker.webhook import Listener
 
-                self._listening.enter_context(closing(Listener(settings, self._poll_soon)))
+                self._listening.enter_context(closing(Listener(settings, self._poll_soon, self._poll_board_soon)))
         except Problem as problem:
             self._context.report("webhook", f"{problem} Then save the config again, or restart.")
         else:
@@ -193,6 +193,11 @@ class Daemon:
             if name == full_name.lower() or (name in known and known[name].id == repo):
                 watch.wake()
                 self._polling.wake()
+
+    def _poll_board_soon(self) -> None:
+        if board := self._poller.board:
+            board.wake()
+            self._polling.wake()
 
     def _write_health(self) -> None:
         health = self._context.health

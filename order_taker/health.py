@@ -23,7 +23,7 @@ class RepoHealth(Struct):
         by_cause: dict[str, list[str]] = {}
         for what, cause in self.troubles.items():
             by_cause.setdefault(cause, []).append(what)
-        lines = [f"Still trying to {_some(whats)}. {cause.rstrip('.')}." for cause, whats in by_cause.items()]
+        lines = [f"Still trying to {some(whats)}. {cause.rstrip('.')}." for cause, whats in by_cause.items()]
         return " ".join(filter(None, [self.problem, *lines[:MAX_NAMED]]))
 
 
@@ -32,7 +32,7 @@ def going_on(number: int) -> str:
     return f"go on with #{number}"
 
 
-def _some(whats: list[str]) -> str:
+def some(whats: list[str]) -> str:
     return ", ".join(whats[:MAX_NAMED]) + (f" and {len(whats) - MAX_NAMED} more" if len(whats) > MAX_NAMED else "")
 
 
@@ -44,6 +44,8 @@ class Health(Struct):
     repos: dict[str, RepoHealth] = {}
     # Worth knowing, though nothing is wrong.
     notices: list[str] = []
+    # Which repos are not left to the hint, and why.
+    hint: str = ""
 
 
 def read_health(paths: Paths) -> Health:

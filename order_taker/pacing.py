@@ -4,6 +4,7 @@ import heapq
 import itertools
 import math
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -35,6 +36,20 @@ class Bucket:
 
     def spend(self, now: float) -> None:
         self._paid_until = now + self.debt(now) + self.interval
+
+
+class Allowance:
+    """At most `uses` in any stretch of `seconds`."""
+
+    def __init__(self, uses: int, seconds: float) -> None:
+        self._times: deque[float] = deque(maxlen=uses)
+        self._seconds = seconds
+
+    def wait(self, now: float) -> float:
+        return max(0, self._times[0] + self._seconds - now) if len(self._times) == self._times.maxlen else 0
+
+    def spend(self, now: float) -> None:
+        self._times.append(now)
 
 
 @dataclass

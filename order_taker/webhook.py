@@ -1,4 +1,4 @@
-"""Hears GitHub's deliveries. One only says which repo to poll, so losing or repeating one does no harm."""
+"""Hears GitHub's deliveries. One only says which repo or board to poll, so losing or repeating one does no harm."""
 
 import asyncio
 import hmac
@@ -35,6 +35,8 @@ class Repository(msgspec.Struct):
 
 class Delivery(msgspec.Struct):
     repository: Repository | None = None
+    # A card. Its delivery names no repo.
+    projects_v2_item: dict[str, object] | None = None
 
 
 def read_secret(settings: Webhook) -> bytes:
@@ -51,9 +53,9 @@ def read_secret(settings: Webhook) -> bytes:
 
 
 class Listener:
-    def __init__(self, settings: Webhook, wake: Callable[[int, str], None]) -> None:
+    def __init__(self, settings: Webhook, wake: Callable[[int, str], None], wake_board: Callable[[], None]) -> None:
         """`wake` is given a repo's id and its name."""
-        self._secret, self._wake = read_secret(settings), wake
+        self._secret, self._wake, self._wake_board = read_secret(settings), wake, wake_board
         try:
             family, *_, address = socket.getaddrinfo(settings.host, settings.port, type=socket.SOCK_STREAM)[0]
             listening = socket.create_server(address, family=family)
@@ -85,8 +87,11 @@ class Listener:
                 body = await self._signed_body(request)
         except (TimeoutError, ClientDisconnect):
             raise _refusal(408, "The body did not arrive in time.") from None
-        if repo := _repository(body):
+        delivery = _delivery(body)
+        if repo := delivery.repository:
             self._wake(repo.id, repo.full_name)
+        if delivery.projects_v2_item:
+            self._wake_board()
         return Response(status_code=204)
 
     async def _signed_body(self, request: Request) -> bytes:
@@ -113,11 +118,11 @@ def _refusal(status: int, reason: str) -> HTTPException:
     return HTTPException(status, reason, {"Connection": "close"})
 
 
-def _repository(body: bytes) -> Repository | None:
+def _delivery(body: bytes) -> Delivery:
     # Unless its content type is changed, a webhook sends its JSON in a form.
     if body.startswith(b"payload="):
         body = unquote_plus(body.removeprefix(b"payload=").decode(errors="replace")).encode()
     try:
-        return msgspec.json.decode(body, type=Delivery).repository
+        return msgspec.json.decode(body, type=Delivery)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return None
+        return Delivery()

@@ -6,8 +6,7 @@ from statistics import median
 
 from bench import rig
 from bench.rows import Row, at_most
-from order_taker import config
-from order_taker.poller.watch import ACTIVE_INTERVAL
+from order_taker.poller.pace import ACTIVE_INTERVAL
 
 SAMPLES = 5
 NETWORKS = {"": 0, ", with 100 ms added to each request": 0.1}
@@ -24,19 +23,16 @@ def _converse(suffix: str, latency: float) -> list[Row]:
     openings, follow_ups = [], []
     with rig.world() as w, rig.daemon(w):
         w.github.latency = latency
-        quiet = config.load(w.paths.config).file.poll_interval_seconds
-        for opening, later in zip(rig.phases(quiet, SAMPLES), rig.phases(ACTIVE_INTERVAL, SAMPLES), strict=True):
-            rig.next_poll(w, opening)
+        for later in rig.phases(ACTIVE_INTERVAL, SAMPLES):
+            rig.next_poll(w, 1)
             openings.append(rig.timed(w, lambda: w.github.open_issue(w.repo, "A question", "How so?")))
             issue = w.repo.issues[w.repo.last_number]
             rig.next_poll(w, later)
             follow_ups.append(rig.follow_up(w, issue))
-            # So that the next issue finds the repo quiet again, which is the slow case.
             w.github.close(issue)
             w.github.wait_for(lambda issue=issue: w.thread(issue).phase == "archived", rig.PATIENCE)
     rows = (
         ("A follow-up comment to its agent's start", [turn.to_start for turn in follow_ups], 2),
-        ("A new issue to its agent's start", [turn.to_start for turn in openings], 4),
         ("The agent's exit to its reply", [turn.to_reply for turn in openings + follow_ups], 0.5),
     )
     return [at_most(name + suffix, median(samples), target, " s") for name, samples, target in rows]

@@ -30,6 +30,7 @@ from order_taker.poller.admission import Admission
 from order_taker.poller.feeds import Cursor
 from order_taker.poller.routes import Routes
 from order_taker.poller.survey import Survey
+from order_taker.poller.watch import HOT_SECONDS
 from order_taker.store.ledger import amending
 
 # Someone who has just changed a card is likely to move another.
@@ -69,7 +70,9 @@ class Awaited:
 class BoardWatch:
     def __init__(self, context: Context, board: Board) -> None:
         self._context, self._store, self.board = context, context.store, board
-        self.due = self._active_until = -math.inf
+        self._due = self._active_until = -math.inf
+        # When a webhook asked for a poll that has not begun.
+        self._woken = math.inf
         self._points = Bucket(SECONDS_PER_POINT, most_debt=BURST * SECONDS_PER_POINT)
         self._project: Project | None = None
         self._failures = 0
@@ -80,8 +83,22 @@ class BoardWatch:
         self._routes: dict[int, Routes] = {}
         self._movers_problem = ""
 
+    @property
+    def due(self) -> float:
+        return min(self._due, self._woken)
+
+    @due.setter
+    def due(self, when: float) -> None:
+        self._due = when
+
+    def wake(self) -> None:
+        """Safe to call from any thread. During a poll it asks for one more."""
+        self._woken = min(self._woken, self._context.steady())
+
     def poll(self) -> None:
         context, began = self._context, self._context.steady()
+        if self._woken < math.inf:
+            self._woken, self._active_until = math.inf, max(self._active_until, began + HOT_SECONDS)
         try:
             problem = self._poll()
         except Exception as error:

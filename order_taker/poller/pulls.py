@@ -59,7 +59,9 @@ class Known(Struct, omit_defaults=True):
 @dataclass
 class Turn:
     at: float = -math.inf
+    # When its checks were last seen to change, and its head.
     changed: float = -math.inf
+    pushed: float = -math.inf
     # A refusal costs quota, so each URL maps to the thread's version then, and is left until the thread moves on.
     refused: dict[str, int] = field(default_factory=dict)
 
@@ -70,8 +72,10 @@ class PullWatch:
         self._context, self._store, self._name, self._routes = context, context.store, f"upkeep:{repo}", routes
         self._known = self._store.cursor(self._name, dict[int, Known]) or {}
         self._turns: dict[int, Turn] = {}
+        # When the next look is wanted.
+        self.due = math.inf
 
-    def look(self, reader: Reader, settings: Repo, threads: list[Thread], complete: bool) -> None:
+    def look(self, reader: Reader, settings: Repo, threads: list[Thread], now: float, complete: bool) -> None:
         """Look at the one pull request that is most overdue. `complete` says that no open thread is missing."""
         wanted = settings.fix_checks or settings.fix_conflicts
         ours = {thread.pull.number: thread for thread in threads if wanted and thread.pull and self._is_ours(thread)}
@@ -79,22 +83,21 @@ class PullWatch:
             self._turns = {number: turn for number, turn in self._turns.items() if number in ours}
             self._save({number: known for number, known in self._known.items() if number in ours})
         due = {number: self._due(number, thread) for number, thread in ours.items()}
-        if not due or due[number := min(due, key=due.__getitem__)] > self._context.steady():
-            return
-        turn = self._turns[number]
-        turn.at = self._context.steady()
-        # A look that fails has stored nothing, so it is all read again.
-        look = Look(self._context, reader, ours[number], turn)
-        self._routes.attempt(f"the checks of #{number}", partial(self._look_at, look, number, settings))
+        if due and due[number := min(due, key=due.__getitem__)] <= now:
+            turn = self._turns[number]
+            turn.at = now
+            # A look that fails has stored nothing, so it is all read again.
+            look = Look(self._context, reader, ours[number], turn)
+            self._routes.attempt(f"the checks of #{number}", partial(self._look_at, look, number, settings))
+            due[number] = self._due(number, ours[number])
+        self.due = min(due.values(), default=math.inf)
 
     def _is_ours(self, thread: Thread) -> bool:
         return is_looked_after(thread, self._context.account().login)
 
     def _due(self, number: int, thread: Thread) -> float:
-        turn, known = self._turns.setdefault(number, Turn()), self._known.get(number)
-        running = known and any(check.state == "running" for check in known.checks)
-        quiet_for = self._context.now() - max(thread.updated, turn.changed)
-        polls, seconds = OFTEN if quiet_for < (HOUR if running else EXPECTANT_SECONDS) else SELDOM
+        turn, known = self._turns.setdefault(number, Turn()), self._known.get(number) or Known()
+        polls, seconds = OFTEN if self._context.now() < _may_change_until(thread, known, turn) else SELDOM
         return turn.at + min(seconds, polls * self._context.config.file.poll_interval_seconds)
 
     def _look_at(self, look: "Look", number: int, settings: Repo) -> None:
@@ -105,6 +108,8 @@ class PullWatch:
         conflicted = pull and settings.fix_conflicts and pull.mergeable is False
         if known.pages != before.pages or known.heads != before.heads:
             look.turn.changed = self._context.now()
+        if known.heads != before.heads:
+            look.turn.pushed = self._context.now()
         if known == before and not conflicted:
             return
         with self._store.transaction():
@@ -198,6 +203,14 @@ class Look:
                 log.warning("cannot watch all of a pull request's checks", url=url, error=str(refusal))
             self.turn.refused[url] = self.thread.version
             return None
+
+
+def _may_change_until(thread: Thread, known: Known, turn: Turn) -> float:
+    """Checks change after a push, and while any is pending. One that has stood still for an hour is stuck."""
+    if any(check.state == "running" for check in known.checks):
+        return max(thread.updated, turn.changed) + HOUR
+    is_unseen = known.heads[0] != _pushed(thread)
+    return (thread.updated if is_unseen else turn.pushed) + EXPECTANT_SECONDS
 
 
 def _pushed(thread: Thread) -> str:

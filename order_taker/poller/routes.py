@@ -23,6 +23,10 @@ class Routes:
         # How often in a row each issue or pull request has seemed not to be there.
         self.refusals: Counter[int] = Counter()
 
+    @property
+    def are_well(self) -> bool:
+        return not self._failing
+
     def is_failing(self, route: str) -> bool:
         return route in self._failing
 

@@ -13,6 +13,7 @@ from order_taker.health import RepoHealth
 from order_taker.host import api
 from order_taker.pacing import Retry, backoff
 from order_taker.poller.board import BoardWatch
+from order_taker.poller.hint import HintWatch
 from order_taker.poller.identity import pin_authors
 from order_taker.poller.watch import Watch
 from order_taker.system.shortage import is_shortage
@@ -32,9 +33,11 @@ class Poller:
         # From here on, no thread begins anything until a poll has checked it.
         context.unchecked = {}
         self.wake: Callable[[], None] = lambda: None
-        self._polls: Overlap[Watch | BoardWatch] = Overlap(context.steady, PATIENCE, spawn, self._wake)
+        self._polls: Overlap[Watch | BoardWatch | HintWatch] = Overlap(context.steady, PATIENCE, spawn, self._wake)
         self.watches: dict[str, Watch] = {}
         self.board: BoardWatch | None = None
+        self._hint = HintWatch(context)
+        self._position = context.store.position()
         self._config: Config | None = None
         self._failures = 0
         self._quiets_turn = False
@@ -43,24 +46,42 @@ class Poller:
         self.wake()
 
     def step(self) -> float:
-        """Poll at most one repo, and the board. Returns how long to wait before the next call."""
+        """Poll at most one repo, the board and the hint. Returns how long to wait before the next call."""
         self._polls.collect()
         limits = self._context.client.limits
         if wait := limits.closed_for:
             return wait
         if self._config is not self._context.config and (wait := self._adopt_config()):
             return wait
-        return min(self._step_repos(), self._step_board())
+        self._stir()
+        return min(self._step_repos(), self._step_board(), self._step_hint())
+
+    def _stir(self) -> None:
+        """A thread that moved with no word on GitHub, as by a command or a card, may be waiting to be read."""
+        keys, self._position = self._context.store.changed_since(self._position)
+        if repos := {key.repo for key in keys}:
+            for watch in self.watches.values():
+                if watch.repo in repos:
+                    watch.stir()
 
     def _step_board(self) -> float:
-        if not self.board or self.board in self._polls:
+        return self._step_beside(self.board, self.board.poll) if self.board else math.inf
+
+    def _step_hint(self) -> float:
+        if self._context.config.file.github.app_id:
+            self._context.health.hint = ""
+            return math.inf
+        return self._step_beside(self._hint, partial(self._hint.poll, self.watches.values()))
+
+    def _step_beside(self, watch: BoardWatch | HintWatch, poll: Callable[[], None]) -> float:
+        if watch in self._polls:
             return math.inf
         limits = self._context.client.limits
-        overdue = self._context.steady() - self.board.due
+        overdue = self._context.steady() - watch.due
         # Its credit grows while it waits, or busy repos would take every request.
         if wait := max(limits.closed_for, -overdue, (limits.debt - ACTIVE_CREDIT - overdue) / 2):
             return wait
-        self._polls.start(self.board, self.board.poll)
+        self._polls.start(watch, poll)
         return 0
 
     def _step_repos(self) -> float:
@@ -95,7 +116,8 @@ class Poller:
         try:
             if watch.poll(settings):
                 health.last_poll = context.now() - (context.steady() - began)
-            watch.retry, watch.due = Retry(), began + watch.interval
+            watch.retry = Retry()
+            watch.plan(sum(one.active for one in self.watches.values()))
             problem = context.host.ask(api.CheckClone(settings.name))
         except Exception as error:
             # The name may belong to another repo by the time it answers again.
@@ -108,7 +130,7 @@ class Poller:
                 log.exception("a poll failed", repo=watch.name)
         if problem and problem != health.problem:
             log.warning(problem, repo=watch.name)
-        health.problem, health.next_poll = problem, context.now() + watch.due - context.steady()
+        health.problem, health.next_poll = problem, context.now() + watch.planned - context.steady()
 
     def _adopt_config(self) -> float:
         """Nothing is judged until it is known who is authorized. Returns how long to wait if that failed."""
@@ -128,5 +150,6 @@ class Poller:
             self.board, context.ready = BoardWatch(context, board) if board else None, []
             context.report("board", "")
             context.health.notices = []
+        self._hint.hurry()
         self.hurry()
         return 0

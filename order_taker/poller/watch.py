@@ -13,20 +13,18 @@ from order_taker.core.thread import Thread
 from order_taker.github.errors import Refused
 from order_taker.github.reads import Reader
 from order_taker.pacing import Retry
+from order_taker.poller import pace
 from order_taker.poller.admission import Admission
 from order_taker.poller.feeds import Cursor
 from order_taker.poller.identity import identify
 from order_taker.poller.pulls import PullWatch
 from order_taker.poller.routes import Routes
-from order_taker.poller.survey import COMMENTS, INLINE, PULLS, Survey
+from order_taker.poller.survey import COMMENTS, INLINE, ISSUES, PULLS, Survey
 
-# Just under two seconds, so that a slow request does not make it more.
-ACTIVE_INTERVAL = 1.8
 # A conversation counts as going for this long after its last event.
 ACTIVE_SECONDS = 15 * 60
 # One read may lag, so after a change the feeds are read on every poll for this long.
 HOT_SECONDS = 60
-FULL_EVERY_POLLS, FULL_INTERVAL = 6, 30
 RECONCILE_INTERVAL = 600
 # Rereads are spread over polls, so that a repo with many threads still answers quickly.
 REREADS_PER_POLL = 2
@@ -36,12 +34,17 @@ ITSELF = "the repo itself"
 class Watch:
     def __init__(self, context: Context, name: str) -> None:
         self._context, self._store, self.name = context, context.store, name
-        self._due = -math.inf
-        # When a webhook asked for a poll that has not begun, and until when its news may still be on its way.
+        # When it is due at the usual pace, and how much longer it may rest while the hint speaks for it.
+        self._due = self._rests_until = self.hinted_until = self._began = -math.inf
+        self._stirred = self._settled = False
+        self._open_pulls = 0
+        # GitHub's time of the last change that its list of issues has shown.
+        self.latest = 0
+        # When a poll that has not begun was asked for, and until when a webhook's news may still be on its way.
         self._woken, self._expecting_until = math.inf, -math.inf
         self.active = False
         self.retry = Retry()
-        self._full_due = self._reconcile_due = self._hot_until = -math.inf
+        self._last_full = self._reconcile_due = self._hot_until = -math.inf
         self._hot_pulls: dict[int, float] = {}
         self._rereads: dict[int, None] = {}
         self._review_turns: deque[int] = deque()
@@ -55,37 +58,61 @@ class Watch:
 
     @property
     def due(self) -> float:
-        return min(self._due, self._woken)
+        rest = -math.inf if self._stirred else min(self._rests_until, self.hinted_until)
+        return min(max(self._due, rest), self._woken)
 
     @due.setter
     def due(self, when: float) -> None:
-        self._due = when
+        self._due, self._rests_until = when, -math.inf
 
     @property
-    def interval(self) -> float:
-        quiet = self._context.config.file.poll_interval_seconds
-        return min(quiet, ACTIVE_INTERVAL) if self.active else quiet
+    def planned(self) -> float:
+        """When it will be polled, if the hint goes on as it is."""
+        return max(self._due, self._rests_until) if self.hinted_until > self._began else self._due
+
+    @property
+    def repo(self) -> int:
+        """Its id, from its first poll on."""
+        return self._cursor_of
+
+    def plan(self, conversations: int) -> None:
+        """Call after a poll. `conversations` counts the active repos."""
+        setting = self._context.config.file.poll_interval_seconds
+        self.due = self._began + pace.usual(setting, self.active)
+        if self._settled and self._pulls:
+            rest = pace.talking(setting, conversations) if self.active else pace.quiet(setting, self._open_pulls)
+            self._rests_until = min(self._began + rest, self._pulls.due)
 
     def reconcile_next(self) -> None:
         self._reconcile_due = -math.inf
 
     def wake(self) -> None:
         """Safe to call from any thread. During a poll it asks for one more."""
+        self._expecting_until, self._last_full = self._context.steady() + HOT_SECONDS, -math.inf
+        self.nudge()
+
+    def nudge(self) -> None:
+        """Poll at once, ahead of the quiet repos. Unlike a webhook, the hint tells of nothing that other lists hold."""
         self._woken, self.active = min(self._woken, self._context.steady()), True
+
+    def stir(self) -> None:
+        """The next poll comes at the usual pace."""
+        self._stirred = True
 
     def poll(self, settings: Repo) -> bool:
         """Returns whether any list answered."""
-        now = self._context.steady()
+        now = self._began = self._context.steady()
         if self._woken < math.inf:
-            self._woken, self._full_due = math.inf, -math.inf
-            self._hot_until = self._expecting_until = now + HOT_SECONDS
+            self._woken, self._hot_until = math.inf, now + HOT_SECONDS
+        swept = self._settled and not self.active and self._hot_until <= now < self.hinted_until
+        self._stirred = self._settled = False
         deep = now >= self._reconcile_due
         repo = self._identify(settings) if deep else self._store.machine().repos[self.name]
         self._follow(repo)
         threads = self._store.threads(repo.id, limit=-1 if deep else 50)
         survey = Survey(Reader(self._context.client, repo.full_name), repo, self._cursor, self._routes, deep)
         survey.listed |= self._listed
-        self._read(survey, threads, now, deep)
+        self._read(survey, threads, now, deep, swept)
         if not survey.was_answered:
             return False
         self._context.listening_since = self._context.listening_since or survey.feeds.time
@@ -104,9 +131,19 @@ class Watch:
             self._reconcile_due = now + RECONCILE_INTERVAL
         self._follow_up(survey, now)
         if self._pulls:
-            self._pulls.look(survey.reader, settings, threads, complete=deep)
+            self._pulls.look(survey.reader, settings, threads, now, complete=deep)
         self._routes.forget_unwanted()
+        self._take_stock(repo, threads, now)
         return True
+
+    def _take_stock(self, repo: e.RepoWatched, threads: list[Thread], now: float) -> None:
+        """The hint tells only of what is new, so a repo that is still owed a read does not rest."""
+        cursor = self._cursor
+        owed = self._rereads or self._hot_pulls or cursor.postponed or cursor.edits or now < self._hot_until
+        self._settled = self._routes.are_well and not owed
+        self._open_pulls = len(_awaiting(threads))
+        newest = cursor.newest.get(ISSUES, 0)
+        self.latest = newest if newest > repo.baseline.issues else 0
 
     def _waits_to_be_read(self, thread: Thread) -> bool:
         is_owed = bool(thread.epic) or not thread.at_rest
@@ -133,16 +170,15 @@ class Watch:
             self._pulls = PullWatch(self._context, repo.id, self._routes)
             self._hot_pulls, self._rereads, self._listed = {}, {}, set()
 
-    def _read(self, survey: Survey, threads: list[Thread], now: float, deep: bool) -> None:
-        full = deep or now >= self._full_due
+    def _read(self, survey: Survey, threads: list[Thread], now: float, deep: bool, swept: bool) -> None:
+        full = deep or now >= self._last_full + pace.full(self._context.config.file.poll_interval_seconds, swept)
+        if full:
+            self._last_full = now
         if survey.read_issues() or full or now < self._hot_until or survey.is_owed(COMMENTS):
             survey.read_comments()
         self._hot_pulls = {number: until for number, until in self._hot_pulls.items() if until > now}
         if full or survey.touched_pulls or self._hot_pulls or survey.is_owed(PULLS, INLINE):
             survey.read_pulls()
-        if full:
-            quiet = self._context.config.file.poll_interval_seconds
-            self._full_due = now + min(FULL_INTERVAL, FULL_EVERY_POLLS * quiet)
         if deep:
             tracked = [number for thread in threads for number in _numbers(thread)]
             self._rereads = dict.fromkeys([*self._rereads, *tracked, *survey.feeds.cursor.pulls])
@@ -156,8 +192,7 @@ class Watch:
                 survey.reread(number)
             if number in survey.feeds.cursor.pulls or (thread.open_pull and thread.open_pull.number == number):
                 thorough.add(number)
-        awaiting = [thread.open_pull.number for thread in threads if thread.live and thread.open_pull]
-        for number in thorough.union(self._take_turns([*self._hot_pulls, *awaiting])):
+        for number in thorough.union(self._take_turns([*self._hot_pulls, *_awaiting(threads)])):
             survey.read_reviews(number, inline_too=number in thorough or number in self._hot_pulls)
 
     def _take_turns(self, pulls: list[int]) -> list[int]:
@@ -188,6 +223,10 @@ class Watch:
         latest = self._store.threads(survey.repo.id, limit=3)
         going = any(thread.runs or self._context.now() - thread.updated < ACTIVE_SECONDS for thread in latest)
         self.active = going or now < self._expecting_until
+
+
+def _awaiting(threads: list[Thread]) -> list[int]:
+    return [thread.open_pull.number for thread in threads if thread.live and thread.open_pull]
 
 
 def _numbers(thread: Thread) -> list[int]:

@@ -122,7 +122,7 @@ def daemon_status(backend: Backend, health: Health) -> DaemonStatus:
         account=health.account or None,
         quota_left=health.quota,
         problems=list(problems.values()),
-        notices=health.notices if pid else [],
+        notices=list(filter(None, [*health.notices, health.hint])) if pid else [],
         orders_waiting=len(backend.store.machine().waiting),
         paused=backend.store.machine().paused,
         held_agents=_held_agents(backend),

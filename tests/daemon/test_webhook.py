@@ -24,7 +24,7 @@ def heard(tmp_path):
     (tmp_path / "secret").write_bytes(f"\ufeff  {SECRET}\r\n\n".encode())
     port, woken = free_port(), []
     settings = Webhook(port=port, secret_file=str(tmp_path / "secret"))
-    with closing(Listener(settings, lambda *repo: woken.append(repo))):
+    with closing(Listener(settings, lambda *repo: woken.append(repo), lambda: woken.append("board"))):
         yield port, woken
 
 
@@ -52,6 +52,12 @@ def test_a_signed_delivery_that_names_no_repo_is_accepted_and_wakes_nothing(hear
     assert woken == []
 
 
+def test_a_delivery_about_a_card_wakes_the_board(heard):
+    port, woken = heard
+    assert deliver(port, json.dumps({"action": "edited", "projects_v2_item": {"id": 1}}).encode()) == 204
+    assert woken == ["board"]
+
+
 def test_a_body_over_the_limit_is_refused_before_its_end(heard):
     port, _ = heard
     head = "POST /webhook HTTP/1.1\r\nHost: x\r\nX-Hub-Signature-256: sha256=0\r\n"
@@ -68,7 +74,7 @@ def test_nothing_listens_without_a_secret(tmp_path, content, cause):
     if content:
         (tmp_path / "secret").write_bytes(content)
     with pytest.raises(Problem, match=cause):
-        Listener(Webhook(port=free_port(), secret_file=str(tmp_path / "secret")), print)
+        Listener(Webhook(port=free_port(), secret_file=str(tmp_path / "secret")), print, print)
 
 
 def test_a_woken_repo_keeps_looking_for_a_while_and_the_others_sleep_on(make_world):

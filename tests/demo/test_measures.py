@@ -107,3 +107,26 @@ def test_a_token_that_graphql_refuses_names_no_editor(github, reader):
     seen = measures.editor(reader, reader.comments(1)[0], account(reader.client))
 
     assert seen.holds is False and "not accessible" in seen.text
+
+
+def test_the_hint_works_if_it_shows_the_issue_and_then_stands_still(reader, comment):
+    assert measures.hint(reader, comment.issue.number).holds is True
+
+
+@pytest.mark.parametrize(("status", "holds"), [(404, False), (502, None)])
+def test_a_hint_that_is_refused_does_not_work_and_one_that_fails_says_nothing(github, reader, comment, status, holds):
+    github.fail("GET /issues", status)
+    seen = measures.hint(reader, comment.issue.number)
+    assert seen.holds is holds
+    assert str(status) in seen.text
+
+
+def test_a_hint_that_leaves_the_issue_out_does_not_work(reader, comment, monkeypatch):
+    monkeypatch.setattr(measures, "GRACE", 0.05)
+    comment.issue.hidden = True
+    assert measures.hint(reader, comment.issue.number).holds is False
+
+
+def test_a_hint_that_never_stands_still_may_only_be_busy(github, reader, comment):
+    before_each_request(github, lambda _: github.comment(comment.issue, "More."))
+    assert measures.hint(reader, comment.issue.number).holds is None

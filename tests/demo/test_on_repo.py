@@ -165,7 +165,7 @@ def test_it_plays_the_whole_story_beside_the_default_branch_and_ends_with_the_ta
         "A review is found",
         "heard it after",
     )
-    assert verdicts(out) == ["yes"] * 4
+    assert verdicts(out) == ["yes"] * 5
     assert out.endswith("┘")
     assert config["own_account"] == "person"
     assert pull.base.startswith("order-taker/demo-")
@@ -240,7 +240,7 @@ def test_an_assumption_that_does_not_hold_is_in_the_table_and_fails_the_demo(use
 
     assert status == 1
     assert "held here: A 304 is free." in errors
-    assert verdicts(out) == ["NO", "yes", "yes", "yes"]
+    assert verdicts(out) == ["NO", "yes", "yes", "yes", "yes"]
 
 
 def test_a_review_that_is_never_listed_is_in_the_table(user, monkeypatch, capsys):
@@ -259,7 +259,7 @@ def test_a_review_that_is_never_listed_is_in_the_table(user, monkeypatch, capsys
     with pytest.raises(Problem, match="to hear the review"):
         play_on(NAME, None, lambda: True)
 
-    assert verdicts(capsys.readouterr().out) == ["yes", "yes", "yes", "NO"]
+    assert verdicts(capsys.readouterr().out) == ["yes", "yes", "yes", "NO", "yes"]
     assert user.branches() == user.branches_before
 
 
@@ -467,7 +467,7 @@ def test_a_failed_step_is_named_and_tidied_up_after(user):
     assert status == 1
     assert "missed a step: the issue got no plan" in errors
     assert_in_order(out, "codex login", "Closed issue #3", NOT_REACHED)
-    assert verdicts(out) == ["yes", "unknown", "unknown", "unknown"]
+    assert verdicts(out) == ["yes", "unknown", "unknown", "unknown", "unknown"]
 
 
 @pytest.mark.parametrize(("status", "applied"), [(403, False), (502, True)])

@@ -132,7 +132,7 @@ def test_every_route_conforms(github, api, repo, issue, pull):
     api.post(f"{R}/pulls/2/reviews", {"event": "COMMENT", "body": "Fine", "comments": [note]}, 200)
     api.post(f"{R}/pulls/2/comments", note | {"commit_id": pull.head_sha})
     api.post(f"{R}/pulls/2/comments/{inline.id}/replies", {"body": "Because"})
-    for path in ("/user", "/users/alice", "/rate_limit", R):
+    for path in ("/user", "/users/alice", "/rate_limit", "/issues?filter=all&state=all&sort=updated", R):
         assert api.get(path)
     for path in f"""
         issues?state=all issues/1 issues/comments issues/1/comments issues/comments/{comment.id} issues/events

@@ -143,7 +143,8 @@ class World:
         self.skip(3 + max(0, self.context.client.limits.debt))
         began = self.now()
         self.poller.hurry()
-        for _ in range(len(self.context.config.repos)):
+        # The hint may wake a repo that has had its turn.
+        for _ in range(2 * len(self.context.config.repos)):
             if self.poller.step() or all(watch.due > began for watch in self.poller.watches.values()):
                 break
 

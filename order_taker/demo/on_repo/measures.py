@@ -8,10 +8,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from order_taker.core.intake.activity import Account, Note
+from order_taker.github import recent
 from order_taker.github.client import Response
 from order_taker.github.errors import BadCredentials, Outage, Refused
-from order_taker.github.payloads import IssueComment
+from order_taker.github.payloads import Issue, IssueComment
 from order_taker.github.reads import Reader, items
+from order_taker.poller.hint import SLOW_SECONDS
+from order_taker.poller.sightings import GRACE
 from order_taker.poller.survey import COMMENTS, ISSUES
 from order_taker.router.outbox import SEARCH_INTERVAL, SEARCHES
 
@@ -22,12 +25,14 @@ PAUSE = 0.5
 LISTED_WITHIN = (SEARCHES - 1) * SEARCH_INTERVAL
 ROUNDS, REREADS = 3, 5
 NEWEST = "sort=updated&direction=desc&per_page=100"
+WITHOUT = "The daemon will poll this repo separately."
 
 FREE = "A 304 is free"
 LISTED = f"A comment is listed within {LISTED_WITHIN:g} s"
 EDITOR = "The editor is named"
 REVIEW = "A review is found"
-ASSUMPTIONS = (FREE, LISTED, EDITOR, REVIEW)
+HINT = "The hint works"
+ASSUMPTIONS = (FREE, LISTED, EDITOR, REVIEW, HINT)
 
 
 class Seen(NamedTuple):
@@ -108,6 +113,33 @@ def listing(github: Reader, comment: int) -> Seen:
     if any(asked > LISTED_WITHIN for asked in reads[:-1]):
         return Seen(False, text)
     return Seen(None, f"{text} No read shows whether it was there in time.")
+
+
+def hint(github: Reader, number: int) -> Seen:
+    """Call as soon as the issue is opened. It reads the list that wakes a quiet repo's poll."""
+    began, client = time.monotonic(), github.client
+    try:
+        issue = client.get(f"{github.root}/issues/{number}").read(Issue)
+        while True:
+            asked = time.monotonic()
+            response = client.get(recent.URL)
+            if (took := time.monotonic() - asked) > SLOW_SECONDS:
+                return Seen(False, f"It took {took:.1f} s to answer. {WITHOUT}")
+            if any(change.id == issue.id for change in recent.changes(response)):
+                break
+            if asked - began > GRACE:
+                return Seen(False, f"It did not show the issue in {GRACE:g} s. {WITHOUT}")
+            time.sleep(PAUSE)
+        text = f"It showed the issue after {time.monotonic() - began:.1f} s"
+        for _ in range(REREADS):
+            response = client.get(recent.URL, response.headers.get("etag", ""))
+            if response.status == 304:
+                return Seen(True, f"{text}, and then answered 304.")
+    except Refused as refusal:
+        return Seen(False, f"{refusal}. {WITHOUT}")
+    except Outage as outage:
+        return Seen(None, f"It could not be read. {outage}")
+    return Seen(None, f"{text}, but changed at each of {REREADS} rereads. The account may see busy repos.")
 
 
 def editor(github: Reader, edited: Note, me: Account) -> Seen:

@@ -52,6 +52,8 @@ class Person:
         issue = self._traces.open_issue()
         self._number = issue.number
         self._show(f"opened issue #{issue.number}", f"**{TITLE}**\n\n{story.BODY}")
+        with self._screen.waiting("Looking for it in the list of issues across repos"):
+            self._seen[measures.HINT] = measures.hint(self._github, issue.number)
         self._hear("the issue", lambda message: message.kind == "issue")
         expect(self._is_answered(self._turn()), "the issue got no plan")
 

@@ -153,10 +153,14 @@ class Call:
             reverse=self.query.get("direction", direction) == "desc",
         )
 
+    @property
+    def page_size(self) -> int:
+        return min(self._count("per_page", 30), 100)
+
     def page(
         self, items: Sequence[T], show: Callable[[T], Json], wrap: Callable[[list[Any]], object] = list
     ) -> Response:
-        size, number = min(self._count("per_page", 30), 100), self._count("page", 1)
+        size, number = self.page_size, self._count("page", 1)
         payloads: list[Any] = [show(item) for item in items[(number - 1) * size : number * size]]
         if number == 1 and (injected := self.repo.injected.get(self._rest[1:])):
             self.request.faulted = True

@@ -36,6 +36,17 @@ def issues(call: Call) -> Response:
     return call.page(call.listed(wanted, direction="desc"), call.show.issue)
 
 
+@route("GET", "/issues")
+def issues_everywhere(call: Call) -> Response:
+    """Only its first page, and only `filter=all`."""
+    if call.user.type == "Bot":
+        raise Refused(403, "Resource not accessible by integration")
+    repos = [repo for repo in call.site.repos.values() if repo.accessible and call.query.get("filter") == "all"]
+    wanted = (issue for repo in repos for issue in repo.issues.values() if in_state(call, issue))
+    shown = call.listed(wanted, direction="desc")[: call.page_size]
+    return Response.of([call.show.issue(issue) | {"repository": call.show.repo(issue.repo)} for issue in shown])
+
+
 @route("POST", "~/issues")
 def create(call: Call) -> Response:
     issue = call.site.open_issue(call.repo, call.need("title", str), call.description(), by=call.user)
