@@ -6,7 +6,7 @@ from statistics import median
 
 from bench import rig
 from bench.rows import Row, at_most
-from order_taker.poller.pace import ACTIVE_INTERVAL
+from order_taker.poller.intervals import ACTIVE_INTERVAL
 
 SAMPLES = 5
 NETWORKS = {"": 0, ", with 100 ms added to each request": 0.1}
@@ -27,6 +27,8 @@ def _converse(suffix: str, latency: float) -> list[Row]:
             rig.next_poll(w, 1)
             openings.append(rig.timed(w, lambda: w.github.open_issue(w.repo, "A question", "How so?")))
             issue = w.repo.issues[w.repo.last_number]
+            # The hint shows the reply and wakes an extra poll, so the polls are even only after its next read.
+            rig.next_read(w, "/issues", 0.5)
             rig.next_poll(w, later)
             follow_ups.append(rig.follow_up(w, issue))
             w.github.close(issue)

@@ -7,7 +7,7 @@ from statistics import median
 
 from bench import rig
 from bench.rows import Row, at_most
-from order_taker.poller.pace import ACTIVE_INTERVAL
+from order_taker.poller.intervals import ACTIVE_INTERVAL
 from order_taker.poller.watch import RECONCILE_INTERVAL
 
 SAMPLES = 9

@@ -8,7 +8,7 @@ from bench import rig
 from bench.rows import Row, at_most
 from order_taker.demo.standin import Repo
 from order_taker.health import read_health
-from order_taker.poller.pace import HINT_INTERVAL
+from order_taker.poller.intervals import HINT_INTERVAL
 from tests.support.world import World, wait_for
 
 PHASES = rig.phases(HINT_INTERVAL, 5)

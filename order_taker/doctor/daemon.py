@@ -6,7 +6,7 @@ from order_taker.core.wording.messages import duration
 from order_taker.doctor.exam import Exam, Results
 from order_taker.errors import Problem
 from order_taker.health import read_health
-from order_taker.poller import pace
+from order_taker.poller import intervals
 from order_taker.service import CONSOLE, manager
 from order_taker.service.advice import gaps
 from order_taker.service.folders import guarded
@@ -81,7 +81,7 @@ def last_poll(exam: Exam, name: str) -> Results:
         raise Problem(f"{polled} The daemon reports: {health.summary}")
     elif age is None:
         yield "warning", f"{polled} If that lasts, see `order_taker logs`."
-    elif age > pace.sweep(exam.config.file.poll_interval_seconds) + LATE_SECONDS:
+    elif age > intervals.sweep(exam.config.file.poll_interval_seconds) + LATE_SECONDS:
         raise Problem(f"{polled} The daemon may be stuck: see `order_taker logs`, then run `order_taker restart`.")
     else:
         yield "ok", polled

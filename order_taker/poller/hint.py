@@ -10,7 +10,7 @@ from order_taker.github import recent
 from order_taker.github.errors import GitHubError, Refused
 from order_taker.health import some
 from order_taker.pacing import Allowance, Retry
-from order_taker.poller import pace
+from order_taker.poller import intervals
 from order_taker.poller.sightings import Sightings
 from order_taker.poller.watch import Watch
 
@@ -89,7 +89,7 @@ class HintWatch:
         if self._context.steady() - began > SLOW_SECONDS:
             return self._fail(began, "is slow")
         self._retry = Retry()
-        self.due = began + pace.hint(self._context.config.file.poll_interval_seconds, conversations)
+        self.due = began + intervals.hint(self._context.config.file.poll_interval_seconds, conversations)
         return ""
 
     def _fail(self, began: float, why: str) -> str:

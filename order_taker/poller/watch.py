@@ -13,7 +13,7 @@ from order_taker.core.thread import Thread
 from order_taker.github.errors import Refused
 from order_taker.github.reads import Reader
 from order_taker.pacing import Retry
-from order_taker.poller import pace
+from order_taker.poller import intervals
 from order_taker.poller.admission import Admission
 from order_taker.poller.feeds import Cursor
 from order_taker.poller.identity import identify
@@ -78,9 +78,11 @@ class Watch:
     def plan(self, conversations: int) -> None:
         """Call after a poll. `conversations` counts the active repos."""
         setting = self._context.config.file.poll_interval_seconds
-        self.due = self._began + pace.usual(setting, self.active)
+        self.due = self._began + intervals.usual(setting, self.active)
         if self._settled and self._pulls:
-            rest = pace.talking(setting, conversations) if self.active else pace.quiet(setting, self._open_pulls)
+            rest = (
+                intervals.talking(setting, conversations) if self.active else intervals.quiet(setting, self._open_pulls)
+            )
             self._rests_until = min(self._began + rest, self._pulls.due)
 
     def reconcile_next(self) -> None:
@@ -171,7 +173,7 @@ class Watch:
             self._hot_pulls, self._rereads, self._listed = {}, {}, set()
 
     def _read(self, survey: Survey, threads: list[Thread], now: float, deep: bool, swept: bool) -> None:
-        full = deep or now >= self._last_full + pace.full(self._context.config.file.poll_interval_seconds, swept)
+        full = deep or now >= self._last_full + intervals.full(self._context.config.file.poll_interval_seconds, swept)
         if full:
             self._last_full = now
         if survey.read_issues() or full or now < self._hot_until or survey.is_owed(COMMENTS):

@@ -20,16 +20,16 @@ def test_one_repos_timeout_shrinks_that_list_alone_and_for_an_hour(w):
     w.add_repo("acme/gadgets")
     w.settle()
     fault = w.github.fail(f"GET /repos/acme/widgets{COMMENTS}", 504, times=1)
-    idle(w, 5)
+    idle(w, 15)
     w.github.requests.clear()
-    idle(w, 5)
+    idle(w, 15)
     assert fault.hits
     assert sizes(w, f"/repos/acme/widgets{COMMENTS}") == {"30"}
     assert sizes(w, f"/repos/acme/gadgets{COMMENTS}") == sizes(w, "/repos/acme/widgets/issues") == {"100"}
 
     w.skip(3600)
     w.github.requests.clear()
-    idle(w, 5)
+    idle(w, 15)
     assert sizes(w, f"/repos/acme/widgets{COMMENTS}") == {"100"}
 
 

@@ -214,6 +214,21 @@ def test_trouble_with_checks_stops_nothing_else(w):
     assert not w.context.health.repos[w.repo.full_name].problem
 
 
+def test_checks_are_looked_at_often_after_a_push_and_not_after_a_comment(w):
+    issue, _ = w.build()
+    w.configure(poll_interval_seconds=5)
+
+    def looks_in_a_minute():
+        w.github.requests.clear()
+        idle(w, 59)
+        return len(w.github.seen("GET */check-runs"))
+
+    assert looks_in_a_minute() >= 4
+    w.skip(1000)
+    w.say(issue, "Why that greeting?")
+    assert looks_in_a_minute() <= 1
+
+
 def test_finished_checks_are_looked_at_less_often_and_none_when_turned_off(w):
     _, pull = w.build()
     w.configure(poll_interval_seconds=5)

@@ -6,7 +6,7 @@ import pytest
 
 from order_taker.github.recent import SIZE, Change, Home
 from order_taker.pacing import Allowance
-from order_taker.poller import pace
+from order_taker.poller import intervals
 from order_taker.poller.sightings import DOUBT_SECONDS, GRACE, News, Sightings
 
 START = 1_000_000
@@ -18,20 +18,20 @@ def change(repo, after, issue=1, comments=0):
 
 @pytest.mark.parametrize(("setting", "hint", "sweep"), [(1, 1, 12), (5, 2, 60), (6, 6, 60), (300, 300, 300)])
 def test_the_hint_and_the_sweeps_follow_the_setting(setting, hint, sweep):
-    assert (pace.hint(setting, conversations=0), pace.quiet(setting, open_pulls=0)) == (hint, sweep)
-    assert 4 * sweep < pace.full(setting, swept=True) < 5 * sweep
+    assert (intervals.hint(setting, conversations=0), intervals.quiet(setting, open_pulls=0)) == (hint, sweep)
+    assert 4 * sweep < intervals.full(setting, swept=True) < 5 * sweep
 
 
 @pytest.mark.parametrize("setting", [0.2, 1, 5, 6, 300])
 @pytest.mark.parametrize("conversations", [1, 3, 50])
 def test_something_looks_for_a_follow_up_as_often_as_without_the_hint(setting, conversations):
-    usual = pace.usual(setting, active=True)
-    assert min(pace.hint(setting, conversations), pace.talking(setting, conversations)) == usual
-    assert pace.talking(setting, 1) == usual
+    usual = intervals.usual(setting, active=True)
+    assert min(intervals.hint(setting, conversations), intervals.talking(setting, conversations)) == usual
+    assert intervals.talking(setting, 1) == usual
 
 
 def test_open_pull_requests_add_polls_up_to_the_usual_pace():
-    assert [pace.quiet(5, count) for count in (1, 2, 40)] == [30, 20, 5]
+    assert [intervals.quiet(5, count) for count in (1, 2, 40)] == [30, 20, 5]
 
 
 def test_only_what_is_new_on_the_page_is_news():
