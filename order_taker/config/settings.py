@@ -230,7 +230,9 @@ class ConfigFile(Settings, frozen=True, kw_only=True):
     env_file: Annotated[str, about("A file of `NAME=value` lines, of mode 0600, that gives a service its secrets.")] = (
         ""
     )
-    poll_interval_seconds: Annotated[Seconds, about("How often a quiet repo is polled.")] = 5
+    poll_interval_seconds: Annotated[
+        Seconds, about("How often a quiet repo is polled without the hint. Above 5, the hint slows too.")
+    ] = 5
     max_concurrent_runs: Annotated[
         Count, about("How many agents may run at once, and how many of a repo's commands.")
     ] = 2
