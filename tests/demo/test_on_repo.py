@@ -467,7 +467,7 @@ def test_a_failed_step_is_named_and_tidied_up_after(user):
     assert status == 1
     assert "missed a step: the issue got no plan" in errors
     assert_in_order(out, "codex login", "Closed issue #3", NOT_REACHED)
-    assert verdicts(out) == ["yes", "unknown", "unknown", "unknown", "unknown"]
+    assert verdicts(out) == ["yes", "unknown", "unknown", "unknown", "yes"]
 
 
 @pytest.mark.parametrize(("status", "applied"), [(403, False), (502, True)])
