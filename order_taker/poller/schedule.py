@@ -24,6 +24,8 @@ ACTIVE_CREDIT = 3
 # A poll that has taken this long no longer holds up the next repo's.
 PATIENCE = 0.25
 MAX_BACKOFF = {True: 30, False: 300}
+# How long a repo's poll may be overdue before the board and the hint wait for it.
+STARVED = 2
 log = structlog.get_logger()
 
 
@@ -41,6 +43,8 @@ class Poller:
         self._config: Config | None = None
         self._failures = 0
         self._quiets_turn = False
+        # Those that were read since a repo last was.
+        self._served: set[BoardWatch | HintWatch] = set()
 
     def _wake(self) -> None:
         self.wake()
@@ -81,6 +85,11 @@ class Poller:
         # Its credit grows while it waits, or busy repos would take every request.
         if wait := max(limits.closed_for, -overdue, (limits.debt - ACTIVE_CREDIT - overdue) / 2):
             return wait
+        # Nor may it take every request from them, as it would at a short interval.
+        long_ago = self._context.steady() - STARVED
+        if watch in self._served and any(one.due < long_ago for one in self.watches.values() if one not in self._polls):
+            return STARVED / 4
+        self._served.add(watch)
         self._polls.start(watch, poll)
         return 0
 
@@ -97,7 +106,7 @@ class Poller:
         watch = min(idle, key=lambda watch: (wait_for(watch), watch.active == self._quiets_turn, watch.due))
         if wait := max(wait_for(watch), self._polls.wait):
             return wait
-        self._quiets_turn = watch.active
+        self._quiets_turn, self._served = watch.active, set()
         assert self._config
         self._polls.start(watch, partial(self.poll, watch, self._config.repos[watch.name]))
         return 0

@@ -195,3 +195,12 @@ def test_busy_repos_do_not_starve_the_board(w):
     before = len(w.github.seen("GET */items*"))
     idle(w, 50)
     assert len(w.github.seen("GET */items*")) - before >= 7
+
+
+def test_a_board_that_is_read_very_often_starves_no_repo(w):
+    w.configure(poll_interval_seconds=0.05)
+    w.start()
+    idle(w, 20)
+    issue = w.github.open_issue(w.repo, "A question", "Hello, @orderbot.")
+    idle(w, 10)
+    assert w.thread(issue).enrolled
