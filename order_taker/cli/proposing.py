@@ -31,7 +31,7 @@ def offer_commands(file: Path, settings: Repo) -> None:
     commands, entry = proposal.commands, f"the entry for {settings.name} in {file}"
     if commands:
         show(f"\nProposed for {settings.name}, from the files of its base branch:")
-        _show_members(commands)
+        _show_members(_with_inputs(commands, proposal))
     for note in proposal.notes:
         show(note, fg="yellow")
     for program in proposal.programs:
@@ -41,7 +41,7 @@ def offer_commands(file: Path, settings: Repo) -> None:
     if commands and not on_terminal():
         show(f'To use that, paste it before "path" in {entry}.')
     elif commands and (commands := _ask(commands, [key for key in KEYS if key not in present])):
-        _save(file, settings.name, commands)
+        _save(file, settings.name, _with_inputs(commands, proposal))
     if "verify" not in present | commands:
         cause = "With no verify," if "verify" in proposal.commands else "No test command was found, so"
         show(f'{cause} work is pushed untested. Set "verify" in {entry}: a command, or "" to do without.')
@@ -57,10 +57,18 @@ def _look(settings: Repo) -> tuple[dict[str, str], Proposal]:
     with suppress(Problem):
         projects.append(read_project(git, "HEAD"))
     present = already_set(settings, *projects)
-    return present, propose(files_at(git, base), **present)
+    proposal = propose(files_at(git, base), **present)
+    has_inputs = settings.setup_inputs is not None or any(project.setup_inputs for project in projects)
+    return present, proposal._replace(inputs=()) if has_inputs else proposal
 
 
-def _show_members(commands: dict[str, str]) -> None:
+def _with_inputs(commands: dict[str, str], proposal: Proposal) -> dict[str, object]:
+    """They hold only for the `setup` that was proposed."""
+    is_proposed = proposal.inputs and commands.get("setup") == proposal.commands["setup"]
+    return {**commands, **({"setup_inputs": proposal.inputs} if is_proposed else {})}
+
+
+def _show_members(commands: dict[str, object]) -> None:
     for member in as_members(commands):
         show(f"{member},", indent=2)
 
@@ -79,7 +87,7 @@ def _ask(commands: dict[str, str], keys: list[str]) -> dict[str, str]:
     return commands if answer.startswith("y") else {}
 
 
-def _save(file: Path, name: str, commands: dict[str, str]) -> None:
+def _save(file: Path, name: str, commands: dict[str, object]) -> None:
     try:
         set_keys(file, name, commands)
     except Problem as problem:
@@ -87,4 +95,4 @@ def _save(file: Path, name: str, commands: dict[str, str]) -> None:
         show(f'Nothing was saved. Paste this before "path" in the entry for {name}:')
         _show_members(commands)
     else:
-        show(f"Saved {' and '.join(commands)} in {file}.", fg="green")
+        show(f"Saved {' and '.join(key for key in KEYS if key in commands)} in {file}.", fg="green")

@@ -176,6 +176,7 @@ def _repo(defaults: dict[str, Any], own: dict[str, Any], name: str, clone: Path,
     for listed in values.get("copy_files", []):
         if listed.startswith(("/", "~")) or {"..", ".git"} & set(Path(listed).parts) or not Path(listed).parts:
             raise Problem(f'copy_files holds {listed!r}. Name a file inside the clone, from its top, such as ".env".')
+    check_inputs(values.get("setup_inputs") or [])
     bots = [bot.removeprefix("@").lower() for bot in values.get("review_bots", [])]
     if wrong := [bot for bot in bots if not HANDLE.fullmatch(bot)]:
         raise Problem(f"review_bots holds {wrong[0]!r}, which is not a GitHub handle. Give one to a string.")
@@ -215,3 +216,10 @@ def _check_github(file: ConfigFile) -> None:
         raise Problem("github.token_file and github.app_id are two ways to sign in. Keep one.")
     if github.api_url and not re.match(r"https?://[^/\s]+", github.api_url, re.IGNORECASE):
         raise Problem(f'github.api_url is {github.api_url!r}, but must be a URL such as "https://HOST/api/v3".')
+
+
+def check_inputs(patterns: list[str]) -> None:
+    for listed in patterns:
+        if listed.startswith(("/", "~", "!")) or ".." in Path(listed).parts or re.search(r"\{.*,.*\}|\0", listed):
+            advice = 'Give files or globs from the repo\'s top, one to a string, such as "**/package.json".'
+            raise Problem(f"setup_inputs holds {listed!r}. {advice}")

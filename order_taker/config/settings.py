@@ -102,6 +102,9 @@ class ProjectFile(Section, frozen=True, kw_only=True):
 
     verify: Annotated[str | None, about("A shell command that work must pass before it is pushed.")] = None
     setup: Annotated[str | None, about("A shell command that runs in each new workspace.")] = None
+    setup_inputs: Annotated[
+        list[Text] | None, about("The files or globs that decide what `setup` does, so that `verify` can keep it.")
+    ] = None
     teardown: Annotated[str | None, about("A shell command that runs before a workspace is removed.")] = None
     instructions: Annotated[list[Text | InstructionFile] | None, about("Files that are given to the agent.")] = None
 

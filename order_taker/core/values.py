@@ -202,6 +202,14 @@ class Project(Value, frozen=True):
     setup: str | None = None
     teardown: str | None = None
     instructions: tuple[Instruction, ...] = ()
+    setup_inputs: tuple[str, ...] = ()
+
+
+class Hooks(Value, frozen=True):
+    setup: str = ""
+    teardown: str = ""
+    # The files that decide what `setup` does.
+    inputs: tuple[str, ...] = ()
 
 
 class Reading(Value, frozen=True):

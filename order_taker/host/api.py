@@ -13,6 +13,7 @@ from order_taker.core.steps.policy import Patch
 from order_taker.core.values import (
     AgentFile,
     Candidate,
+    Hooks,
     Key,
     Picture,
     Project,
@@ -169,8 +170,14 @@ class LaunchCommand(Request[None], frozen=True):
     stage: Stage
     command: str
     candidate: Candidate | None = None
-    setup: str = ""
-    teardown: str = ""
+    hooks: Hooks = Hooks()
+
+
+class SetUpAhead(Request[None], frozen=True):
+    """Begin to set up `verify`'s checkout, unless that was done."""
+
+    scope: Scope
+    hooks: Hooks
 
 
 class CollectRun(Request[list[e.InventoryTaken | e.Steered | e.RunEnded | e.CommandEnded]], frozen=True):

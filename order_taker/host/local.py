@@ -133,6 +133,8 @@ class LocalHost:
                 return turns.steer(site, request, self._secrets())
             case api.LaunchCommand():
                 return commands.launch(site, request, lock)
+            case api.SetUpAhead():
+                return commands.set_up_ahead(site, request)
             case api.CollectRun():
                 return redactor.everything_in(turns.collect(site, request))
             case api.ChooseReading():

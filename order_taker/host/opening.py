@@ -13,6 +13,7 @@ from order_taker.host import api, worktrees
 from order_taker.host.checkout.tasks import CatchUp
 from order_taker.host.clone import Clone, NoBase
 from order_taker.host.git import GitError
+from order_taker.host.kept_checkout import KeptCheckout
 from order_taker.host.project import read_project
 from order_taker.host.site import Site
 from order_taker.system.files import delete
@@ -101,6 +102,7 @@ def clean_up(site: Site, asked: api.CleanUp) -> e.CleanedUp:
     site.planning.discard()
     if not asked.scope.workspace:
         return e.CleanedUp()
+    KeptCheckout(site).release()
     with site.clone() as clone:
         cleaned = site.clean_up(clone, site.workspace, f"{site.rescues}/{asked.id:04}", asked.merged)
     delete(site.verify_checkout)

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from order_taker.config import Repo
+from order_taker.config.reading import check_inputs
 from order_taker.config.settings import InstructionFile, ProjectFile
 from order_taker.config.shape import conform
 from order_taker.core.values import Instruction, Project
@@ -29,9 +30,11 @@ def read_project(git: Git, commit: str) -> Project:
         if isinstance(given, dict):
             given = {key: value for key, value in given.items() if key in ProjectFile.__struct_fields__}
         file = msgspec.convert(conform(given, msgspec.inspect.type_info(ProjectFile)), ProjectFile)
+        check_inputs(file.setup_inputs or [])
     except (ValueError, RecursionError, Problem) as error:
         raise Problem(f"{NAME} on the base branch cannot be used: {error}") from None
-    return Project(commit, file.verify, file.setup, file.teardown, _normal(file.instructions or []))
+    listed, inputs = _normal(file.instructions or []), tuple(file.setup_inputs or ())
+    return Project(commit, file.verify, file.setup, file.teardown, listed, inputs)
 
 
 def briefing(site: Site, asked: api.ReadInstructions) -> dict[str, str]:

@@ -151,11 +151,11 @@ class Site:
     def stores(self, clone: Clone, base: str) -> Stores:
         return Stores(clone, self._stores, base)
 
-    def check_out_to_verify(self, clone: Clone, commit: str) -> Names:
+    def check_out_to_verify(self, clone: Clone, commit: str, clean: bool = True) -> Names:
         """Returns the submodules left empty."""
         try:
             self.make_verify_checkout(clone, commit)
-            report = self.do(clone, self.workspace, CheckOut(commit), self.verify_checkout)
+            report = self.do(clone, self.workspace, CheckOut(commit, clean), self.verify_checkout)
         except (GitError, OSError):
             # Nothing in it is anyone's work, so whatever is wrong with it goes with it.
             remove(self.verify_checkout)

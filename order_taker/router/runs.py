@@ -1,11 +1,13 @@
 """Sees a run through: launches it unless that was done, and waits for its result."""
 
+from contextlib import suppress
+
 from order_taker.config import Repo
 from order_taker.context import Context
 from order_taker.core import events as e
 from order_taker.core.outcomes import stopped_early
 from order_taker.core.records import Run
-from order_taker.core.steps.work import command
+from order_taker.core.steps.work import hooks_of, sets_up_ahead
 from order_taker.core.thread import Thread
 from order_taker.core.values import Candidate
 from order_taker.host import api
@@ -22,16 +24,19 @@ def await_run(context: Context, thread: Thread, settings: Repo, run: Run, materi
 
 
 def _launch(context: Context, thread: Thread, settings: Repo, run: Run, material: Material | None) -> None:
+    scope, hooks = context.scope(thread, settings), hooks_of(thread, settings)
     if run.agent:
         material = material or gather(context, thread, settings, run)
         launch, left_out = prepare_turn(context, thread, settings, run, material)
         # Stored first, since once the run is launched nothing would come back to this.
         context.conclude(thread.key, settings, *left_out)
         context.host.ask(launch)
+        if sets_up_ahead(thread, settings, run.stage):
+            # `verify` would meet the same failure, and say so.
+            with suppress(api.Failed, api.Cancelled, OSError):
+                context.host.ask(api.SetUpAhead(scope, hooks))
         return
-    hooks = command(thread, settings, "setup"), command(thread, settings, "teardown")
-    scope = context.scope(thread, settings)
-    context.host.ask(api.LaunchCommand(scope, run.id, run.stage, run.command, _checked(thread, run), *hooks))
+    context.host.ask(api.LaunchCommand(scope, run.id, run.stage, run.command, _checked(thread, run), hooks))
 
 
 def _checked(thread: Thread, run: Run) -> Candidate | None:

@@ -184,7 +184,8 @@ def test_add_says_why_it_cannot_and_changes_nothing(make_world):
 
 
 NPM = {"package.json": '{"scripts": {"test": "jest"}}', "package-lock.json": "{}", ".gitignore": "node_modules/\n"}
-PROPOSED = {"setup": "npm ci", "verify": "npm test"}
+INPUTS = {"setup_inputs": ["package-lock.json", "npm-shrinkwrap.json", "**/package.json", ".npmrc"]}
+PROPOSED = {"setup": "npm ci", "verify": "npm test"} | INPUTS
 
 
 def land(w, files):
@@ -254,7 +255,8 @@ def test_init_calls_no_account_a_bot_that_is_an_author_or_is_not_known(new):
     [
         ("maybe\nNo\n", {}),
         ("\x04", {}),
-        ('e\n\nnpm test -- -t "é"\n', {"setup": "npm ci", "verify": 'npm test -- -t "é"'}),
+        ('e\n\nnpm test -- -t "é"\n', {"setup": "npm ci", "verify": 'npm test -- -t "é"'} | INPUTS),
+        ("e\nnpm i\n\n", {"setup": "npm i", "verify": "npm test"}),
         ("edit\n-\n\n", {"verify": "npm test"}),
     ],
 )
@@ -272,7 +274,7 @@ def test_nothing_is_proposed_for_a_key_that_is_set(make_world):
         return pasteable(command(w, "add", cwd=w.clone)).strip()
 
     w.configure(verify="")
-    assert proposed() == '"setup": "npm ci",'
+    assert json.loads(f"{{{proposed()[:-1]}}}") == {"setup": "npm ci"} | INPUTS
     w.configure(verify=None, repos={"acme/widgets": {"path": str(w.clone), "setup": "./install"}})
     assert proposed() == '"verify": "npm test",'
     land(w, {".order_taker.json": '{"verify": "make ci"}'})

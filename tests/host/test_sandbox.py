@@ -588,3 +588,16 @@ def test_a_sandboxed_thread_reads_upstream_and_pushes_to_the_fork(make_world):
     assert {"greeting.txt", "theirs.txt", "newest.txt"} <= set(files(fork, BRANCH))
     assert fork.git.run("show", f"{BRANCH}:base.txt").strip() == newer
     assert w.git("rev-parse", "origin/main") == fork.git.tip("main")
+
+
+def test_a_sandboxed_verify_keeps_what_setup_made_and_nothing_else(make_world):
+    w = scripted(with_srt(make_world(files={"lock": "1\n", ".gitignore": "deps\n"})))
+    verify = "cat deps/stamp && test ! -e deps/litter && touch deps/litter"
+    w.configure(setup="mkdir deps && date +%s%N > deps/stamp", setup_inputs=["lock"], verify=verify)
+    w.start()
+    w.agent.on(stage="writing", shell="date +%N >> a && git add -A && git commit -qm More")
+    issue = w.open(GO)
+    w.say(issue, "More.")
+    first, second = (one for one in w.events(issue, e.CommandEnded) if one.stage == "verify")
+    assert (first.status, second.status, first.output.strip().isdigit()) == ("succeeded", "succeeded", True)
+    assert first.output == second.output

@@ -169,4 +169,20 @@ def test_a_key_that_is_set_gets_no_proposal():
     assert commands(NPM, verify="") == ("npm ci", None)
     assert commands(NPM, setup="./install") == (None, "npm test")
     assert commands(NPM, setup="") == (None, "npm ci && npm test")
-    assert proposal(NPM, setup="a", verify="b") == ({}, [], [])
+    assert proposal(NPM, setup="a", verify="b") == ({}, [], [], ())
+
+
+@pytest.mark.parametrize(
+    ("files", "present", "first"),
+    [
+        (NPM, {}, "package-lock.json"),
+        (NPM | {"package.json": json.dumps({"scripts": {"prepare": "husky"}})}, {}, "package-lock.json"),
+        (JEST | {"pnpm-lock.yaml": ""}, {}, "pnpm-lock.yaml"),
+        ({"pyproject.toml": "", "uv.lock": ""}, {}, "uv.lock"),
+        (NPM, {"setup": "make deps"}, None),
+        (NPM | {"package.json": json.dumps({"scripts": {"prepare": "tsc"}})}, {}, None),
+        (NPM | {"pyproject.toml": "", "uv.lock": "", "src/fast.c": ""}, {}, None),
+    ],
+)
+def test_inputs_are_proposed_for_a_proposed_setup_that_builds_nothing(files, present, first):
+    assert next(iter(proposal(files, **present).inputs), None) == first

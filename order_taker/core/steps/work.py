@@ -5,7 +5,7 @@ from order_taker.core import actions as a
 from order_taker.core import events as e
 from order_taker.core.branches import is_within_reach
 from order_taker.core.thread import Thread
-from order_taker.core.values import Pull, Stage
+from order_taker.core.values import Hooks, Pull, Stage
 from order_taker.core.wording import messages
 
 
@@ -44,6 +44,17 @@ def own_command(thread: Thread, settings: Repo, stage: Stage) -> str | None:
 def command(thread: Thread, settings: Repo, stage: Stage) -> str:
     own = own_command(thread, settings, stage)
     return (getattr(thread.work.project, stage) or "") if own is None else own
+
+
+def hooks_of(thread: Thread, settings: Repo) -> Hooks:
+    inputs = thread.work.project.setup_inputs if settings.setup_inputs is None else tuple(settings.setup_inputs)
+    return Hooks(command(thread, settings, "setup"), command(thread, settings, "teardown"), inputs)
+
+
+def sets_up_ahead(thread: Thread, settings: Repo, stage: Stage) -> bool:
+    """Whether `verify`'s checkout is set up beside a run of this stage."""
+    hooks = hooks_of(thread, settings)
+    return bool(stage == "work" and hooks.setup and hooks.inputs and command(thread, settings, "verify"))
 
 
 def run_hook(thread: Thread, settings: Repo, stage: Stage, now: float) -> a.Action | None:

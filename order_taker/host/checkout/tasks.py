@@ -53,9 +53,10 @@ class Undo(Struct, frozen=True, tag=True):
 
 
 class CheckOut(Struct, frozen=True, tag=True):
-    """Make a checkout that is no workspace hold this commit and nothing else."""
+    """Make a checkout that is no workspace hold this commit and, with `clean`, nothing else."""
 
     commit: str
+    clean: bool = True
 
 
 class Rescue(Struct, frozen=True, tag=True):
@@ -108,7 +109,7 @@ def perform(git: Git, task: Task) -> Report:
     for lock in locks if task.unlock else ():
         lock.unlink(missing_ok=True)
     if isinstance(step, CheckOut):
-        return check_out(git, step.commit, Path(task.stores))
+        return check_out(git, step.commit, Path(task.stores), step.clean)
     _mend_index(tree)
     if isinstance(step, HandOver):
         return _hand_over(tree, step)
@@ -162,9 +163,10 @@ def _keep_commits(tree: Tree) -> None:
         tree.git("update-ref", EXPORTED, tip)
 
 
-def check_out(git: Git, commit: str, stores: Path) -> Report:
+def check_out(git: Git, commit: str, stores: Path, clean: bool = True) -> Report:
     git("checkout", "--quiet", "--force", "--detach", commit)
-    git("clean", "-qffdx")
+    if clean:
+        git("clean", "-qffdx")
     # They are made again, so that nothing of an earlier run stays in one.
     for path in submodules.pointers(git, "", submodules.listed(git)) if (git.cwd / ".gitmodules").exists() else ():
         if (inner := git.cwd / path).resolve() == git.cwd.resolve() / path:

@@ -20,6 +20,8 @@ class Proposal(NamedTuple):
     commands: dict[str, str]
     programs: list[str]
     notes: list[str]
+    # `setup_inputs`, for the `setup` that is proposed.
+    inputs: tuple[str, ...] = ()
 
 
 def propose(files: Files, setup: str | None = None, verify: str | None = None) -> Proposal:
@@ -46,7 +48,9 @@ def propose(files: Files, setup: str | None = None, verify: str | None = None) -
             if recipe.litters and setup is None
         ]
     words = " ".join(commands.values()).split()
-    return Proposal(commands, [recipe.program for recipe in recipes if recipe.program in words], notes)
+    inputs = [recipe.inputs for recipe in recipes if recipe.install and recipe.install in early]
+    listed = tuple(name for some in inputs for name in some) if all(inputs) else ()
+    return Proposal(commands, [recipe.program for recipe in recipes if recipe.program in words], notes, listed)
 
 
 def _chain(commands: list[str]) -> str:

@@ -9,6 +9,12 @@ from fnmatch import fnmatchcase
 from order_taker.onboarding.proposals.values import Files, Recipe, lookup, strings
 
 NPM_LOCKS = ("package-lock.json", "npm-shrinkwrap.json")
+INPUTS = {
+    "npm": (*NPM_LOCKS, "**/package.json", ".npmrc"),
+    "pnpm": ("pnpm-lock.yaml", "pnpm-workspace.yaml", "**/package.json", ".npmrc"),
+}
+INSTALL_SCRIPTS = ("preinstall", "install", "postinstall", "prepublish", "preprepare", "prepare", "postprepare")
+HOOKS_ONLY = re.compile(r"husky(?: install)?(?: \|\| true)?|simple-git-hooks|lefthook install")
 # npm is what remains: its lock file is often a stray beside another manager's.
 SIGNS = {
     "pnpm": ("pnpm-lock.yaml", "pnpm-workspace.yaml"),
@@ -42,7 +48,15 @@ def recipe(files: Files) -> Recipe | None:
         test,
         litters="" if files.is_ignored("node_modules/") else "node_modules",
         note="The test script of package.json watches for changes, so it would never end." if watches else "",
+        inputs=() if _builds(files, manager, package) else INPUTS[manager],
     )
+
+
+def _builds(files: Files, manager: str, package: object) -> bool:
+    """Whether the install runs the project's own code, whose result depends on more than the lock file."""
+    packages = [package, *(_package(files, member) for member in _members(files, manager, package))]
+    scripts = [lookup(one, "scripts", name) for one in packages for name in INSTALL_SCRIPTS]
+    return "binding.gyp" in files.names or any(script and not HOOKS_ONLY.fullmatch(str(script)) for script in scripts)
 
 
 def _package(files: Files, directory: str) -> object:

@@ -9,6 +9,8 @@ from order_taker.onboarding.proposals.values import Files, Recipe, lookup, strin
 PYTEST = re.compile(r"\s*pytest(?![a-z0-9])", re.IGNORECASE)
 TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
 DJANGO_TEST_FILE = re.compile(r"(?:^|/)test[^/]*\.py$")
+INPUTS = ("uv.lock", "**/pyproject.toml", "uv.toml", ".python-version")
+COMPILED = (".c", ".cc", ".cpp", ".pyx", ".rs", "setup.py")
 OTHER_LOCKS = ("poetry.lock", "pdm.lock", "Pipfile.lock")
 
 
@@ -33,7 +35,10 @@ def recipe(files: Files) -> Recipe | None:
         # `--with` leaves the lock alone, and pytest runs unittest's tests too. `-m` lets them import from the top.
         test = f"{runner}{'--with pytest ' if pytest is None else ''}python -m pytest"
     # Where there is no lock file, `uv sync` writes one. `uv run` installs by itself.
-    return Recipe("uv", shlex.join(["uv", "sync", *options]) if locked else "", test, runner)
+    install = shlex.join(["uv", "sync", *options]) if locked else ""
+    # A compiled extension is built by the install, from files that no list would name.
+    is_built = any(name.endswith(COMPILED) for name in files.names)
+    return Recipe("uv", install, test, runner, inputs=() if is_built else INPUTS)
 
 
 def _uses_uv(files: Files, project: object) -> bool:

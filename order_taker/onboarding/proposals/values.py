@@ -35,6 +35,8 @@ class Recipe(NamedTuple):
     litters: str = ""
     # Why there is no test command, when the user would expect one.
     note: str = ""
+    # The files or globs that decide what the install does.
+    inputs: tuple[str, ...] = ()
 
 
 def lookup(value: object, *keys: str) -> object:
