@@ -4,6 +4,7 @@ import hmac
 import re
 import secrets
 from pathlib import Path
+from urllib.parse import quote
 
 from order_taker.errors import Problem
 from order_taker.system.files import write_atomically
@@ -11,6 +12,7 @@ from order_taker.system.ports import own_address
 
 LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1"})
 HOST = re.compile(r"([a-z0-9_.-]+|\[[0-9a-f:.]+\])(:\d{1,5})?")
+SESSION_SECONDS = 30 * 86_400
 TOKEN = re.compile(r"[\w-]{32,200}", re.ASCII)
 
 
@@ -27,6 +29,11 @@ def access_token(path: Path) -> str:
 def name_in(host: str) -> str:
     """A `Host` header without its port, or nothing if it is malformed."""
     return found[1].strip("[]") if (found := HOST.fullmatch(host.lower())) else ""
+
+
+def local(path: str) -> str:
+    """An address on the console, whatever was given."""
+    return "/" + quote(path.lstrip("/"))
 
 
 def matches(given: str, expected: str) -> bool:
@@ -48,6 +55,23 @@ class Access:
 
     def _derive(self, purpose: str) -> str:
         return hmac.new(self.token.encode(), purpose.encode(), "sha256").hexdigest()
+
+    def is_token(self, given: str) -> bool:
+        """Alone, or in the link that it came in."""
+        in_link = re.search(r"token=([\w-]+)", given)
+        return matches(in_link[1] if in_link else given.strip(), self.token)
+
+    def sign_in(self, now: float) -> str:
+        """A cookie's value. Its end is signed, so that a copy of it lasts no longer than the browser's."""
+        return self._lasting(str(int(now) + SESSION_SECONDS))
+
+    def is_signed_in(self, cookie: str, now: float) -> bool:
+        found = re.fullmatch(r"\w+\.(\d{1,12})\.\w+", cookie, re.ASCII)
+        return found is not None and matches(cookie, self._lasting(found[1])) and now < int(found[1])
+
+    def _lasting(self, until: str) -> str:
+        # Each begins with `session`, so redacting that spoils them all.
+        return f"{self.session}.{until}.{self._derive(f'until {until}')}"
 
     def answers_to(self, host: str) -> bool:
         """Any other name may be a stranger's, pointed at this machine. A tunnel may change the port."""

@@ -1,16 +1,16 @@
 """Fills the templates. Every value is redacted and escaped on its way in, so no template can forget to."""
 
 import secrets
+from collections.abc import Mapping
 from datetime import UTC, datetime
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markdown_it import MarkdownIt
 from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
+from order_taker.console import prose
 from order_taker.console.access import Access
 from order_taker.core.wording.messages import dollars, duration
 from order_taker.views.backend import Backend
@@ -18,20 +18,14 @@ from order_taker.views.overview import Overview
 from order_taker.views.secrets import scrubber
 
 MAX_NOTICES = 50
-# Agents answer in Markdown. Only what shapes text is obeyed: HTML, links and images are shown as they were written.
-MARKDOWN = MarkdownIt("zero", {"breaks": True}).enable(["backticks", "emphasis", "fence", "heading", "list", "newline"])
-
-
-@lru_cache(100)
-def _markdown(text: str) -> Markup:
-    return Markup(MARKDOWN.render(text))
 
 
 class Notice(NamedTuple):
     text: str
     is_problem: bool = False
-    # What the person had typed, to be put back in its box.
-    draft: str = ""
+    # The address of the form that was sent, and its fields if they are to be put back.
+    form: str = ""
+    typed: Mapping[str, str] = {}
 
 
 class Pages:
@@ -55,7 +49,9 @@ class Pages:
             "iso": lambda at: datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds"),
             "link": lambda url: url if url.startswith(("https://", "http://")) else "",
             "tilde": lambda text: text.replace(f"{home}/", "~/") if home else text,
-            "markdown": lambda text: _markdown(self.scrub(text)),
+            "markdown": lambda text: prose.markdown(self.scrub(text)),
+            "code_spans": lambda text: prose.code_spans(self.scrub(text)),
+            "advice": lambda text: prose.advice(self.scrub(text)),
             # For text that is to be cut, since the cut could halve a secret.
             "scrub": self.scrub,
         }
@@ -75,8 +71,15 @@ class Pages:
 
     def render(self, name: str, status: int = 200, /, **values: object) -> HTMLResponse:
         shared = {"pulse": self.overview.pulse(), "form_key": self._form_key, "notice": None, "here": "/"}
+        notice = values.get("notice")
+        shared["typed"] = notice.typed if isinstance(notice, Notice) else {}
         return HTMLResponse(self._templates.get_template(f"{name}.html").render(shared | values), status)
 
-    def sign_in(self, wrong: bool) -> HTMLResponse:
-        """It is given nothing that is private."""
-        return HTMLResponse(self._templates.get_template("sign_in.html").render(wrong=wrong), 401)
+    # These two are given nothing that is private, and read nothing from the store.
+
+    def sign_in(self, query: list[tuple[str, str]], wrong: bool = False, back: str = "") -> HTMLResponse:
+        page = self._templates.get_template("sign_in.html")
+        return HTMLResponse(page.render(query=query, wrong=wrong, back=back), 401)
+
+    def refusal(self, text: str, status: int) -> HTMLResponse:
+        return HTMLResponse(self._templates.get_template("refusal.html").render(text=text), status)

@@ -1,6 +1,7 @@
 """The console's pages and actions. A page reads projections, and an action appends events and redirects."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime, time, timedelta
 from functools import lru_cache
 from pathlib import Path
@@ -14,7 +15,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from order_taker.console.access import Access
+from order_taker.console.access import Access, local
 from order_taker.console.chart import charts
 from order_taker.console.guard import Guard
 from order_taker.console.pages import Notice, Pages
@@ -36,6 +37,8 @@ PAGE = 50
 SPANS = (7, 30, 90)
 MAX_TAKES = 20
 FAILURES = (Problem, StoreError, OSError)
+UNEXPECTED = "Something went wrong in the console. Its own output has the cause."
+PLAINLY = {"Not Found": "There is no such page.", "Method Not Allowed": "That address cannot be used in this way."}
 
 
 def application(backend: Backend, access: Access) -> ASGIApp:
@@ -43,6 +46,7 @@ def application(backend: Backend, access: Access) -> ASGIApp:
     site = Site(backend, pages)
     read = {
         "/": site.threads,
+        "/state": site.state,
         "/usage": site.usage,
         "/take": site.takes,
         THREAD: site.thread,
@@ -63,10 +67,12 @@ def application(backend: Backend, access: Access) -> ASGIApp:
         *(Route(path, site.fresh(action), methods=["POST"]) for path, action in act.items()),
         Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
     ]
-    app = Starlette(routes=routes, exception_handlers=dict.fromkeys((HTTPException, *FAILURES), site.problem))
+    app = Starlette(
+        routes=routes, exception_handlers=dict.fromkeys((HTTPException, *FAILURES, Exception), site.problem)
+    )
     # It would name the host that a proxy asked for, which is not the one that the browser did.
     app.router.redirect_slashes = False
-    return Guard(app, access, pages.sign_in)
+    return Guard(app, access, pages, backend.store.clock)
 
 
 class Site:
@@ -87,9 +93,19 @@ class Site:
         notice = self._pages.take(request.query_params.get("notice", ""))
         return self._pages.render(name, notice=notice, here=request.scope["path"], **values)
 
-    def problem(self, _: Request, error: Exception) -> Response:
-        status, text = (error.status_code, error.detail) if isinstance(error, HTTPException) else (500, str(error))
-        return self._pages.render("problem", status, text=text)
+    def problem(self, request: Request, error: Exception) -> Response:
+        status, text = 500, str(error) if isinstance(error, FAILURES) else UNEXPECTED
+        if isinstance(error, HTTPException):
+            status, text = error.status_code, PLAINLY.get(error.detail, error.detail)
+        # Anyone may ask for a static file. And the header may fail as the page did.
+        if not request.scope["path"].startswith("/static/"):
+            with suppress(Exception):
+                return self._pages.render("problem", status, text=text)
+        return self._pages.refusal(text, status)
+
+    def state(self, _: Request) -> Response:
+        """What every page has, for one with nothing else that is live."""
+        return self._pages.render("page")
 
     def threads(self, request: Request) -> Response:
         query = request.query_params
@@ -170,40 +186,41 @@ class Site:
     def _back(self, address: str, notice: Notice) -> Response:
         return RedirectResponse(f"{address}?notice={self._pages.keep(notice)}", 303)
 
-    def _do(self, address: str, action: Callable[[], str], draft: str = "") -> Response:
+    def _do(self, request: Request, address: str, action: Callable[[], str]) -> Response:
+        form = request.scope["path"]
         try:
-            return self._back(address, Notice(action()))
+            return self._back(address, Notice(action(), form=form))
         except FAILURES as problem:
-            return self._back(address, Notice(str(problem), is_problem=True, draft=draft))
+            return self._back(address, Notice(str(problem), is_problem=True, form=form, typed=request.state.form))
 
-    def pause(self, _: Request) -> Response:
-        return self._do("/", lambda: orders.pause(self._backend))
+    def pause(self, request: Request) -> Response:
+        return self._do(request, "/", lambda: orders.pause(self._backend))
 
-    def unpause(self, _: Request) -> Response:
-        return self._do("/", lambda: orders.unpause(self._backend))
+    def unpause(self, request: Request) -> Response:
+        return self._do(request, local(_field(request, "back")), lambda: orders.unpause(self._backend))
 
     def take(self, request: Request) -> Response:
         ref, publish = _field(request, "ref"), _field(request, "publish") == "yes"
-        return self._do("/take", lambda: orders.ask_to_take(self._backend, ref, publish), ref)
+        return self._do(request, "/take", lambda: orders.ask_to_take(self._backend, ref, publish))
 
     def say(self, request: Request) -> Response:
         listed, text = self._find(request), _field(request, "text").replace("\r\n", "\n")
         thread = listed.thread
         return self._do(
-            _address(listed), lambda: orders.say(self._backend, thread.key, text, thread.place.number), text
+            request, _address(listed), lambda: orders.say(self._backend, thread.key, text, thread.place.number)
         )
 
     def stop(self, request: Request) -> Response:
         listed = self._find(request)
-        return self._do(_address(listed), lambda: orders.stop(self._backend, listed.thread.key))
+        return self._do(request, _address(listed), lambda: orders.stop(self._backend, listed.thread.key))
 
     def cleanup(self, request: Request) -> Response:
         listed = self._find(request)
-        return self._do(_address(listed), lambda: orders.cleanup(self._backend, listed.thread.key))
+        return self._do(request, _address(listed), lambda: orders.cleanup(self._backend, listed.thread.key))
 
     def publish(self, request: Request) -> Response:
         listed, head = self._find(request), _field(request, "head")
-        return self._do(_address(listed), lambda: orders.publish(self._backend, listed.thread.key, head))
+        return self._do(request, _address(listed), lambda: orders.publish(self._backend, listed.thread.key, head))
 
 
 def _address(listed: Listed) -> str:

@@ -363,6 +363,8 @@ class Inspect(Request[Patch], frozen=True):
 class Diff(Struct, frozen=True):
     patch: str
     cut: bool
+    # Git's `--numstat`, which is never cut.
+    counts: str
 
 
 class ReadDiff(Request[Diff], frozen=True):

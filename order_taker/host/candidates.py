@@ -18,7 +18,7 @@ from order_taker.host.redaction import Redactor
 from order_taker.host.site import Site, clone_problem
 
 # No program that the repo's attributes name is run.
-DIFF = ("diff-tree", "-r", "--patch", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-color")
+DIFF = ("diff-tree", "-r", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-color")
 
 
 def make(site: Site, asked: api.MakeCandidate) -> list[e.Event]:
@@ -73,7 +73,9 @@ def diff(settings: Repo, env: Mapping[str, str], asked: api.ReadDiff, redact: Ca
     if problem := clone_problem(settings.clone):
         raise Problem(problem)
     options, candidate = [word for setting in SETTINGS for word in ("-c", setting)], asked.candidate
-    command = ["git", "--no-replace-objects", *options, *DIFF, "--end-of-options", candidate.base, candidate.head]
+    start = ["git", "--no-replace-objects", *options, "-c", "core.quotePath=false", *DIFF]
+    ends = ["--end-of-options", candidate.base, candidate.head]
+    command = [*start, "--patch", *ends]
     env = {**env, **QUIET, "GIT_NO_LAZY_FETCH": "1"}
     nothing, pipe = subprocess.DEVNULL, subprocess.PIPE
     with subprocess.Popen(command, cwd=settings.clone, env=env, stdin=nothing, stdout=pipe, stderr=nothing) as git:
@@ -81,7 +83,11 @@ def diff(settings: Repo, env: Mapping[str, str], asked: api.ReadDiff, redact: Ca
         patch = git.stdout.read(asked.max_bytes)
         if cut := len(patch) == asked.max_bytes:
             git.kill()
-    if git.returncode and not cut:
+    counted = subprocess.run(
+        [*start, "--numstat", *ends], cwd=settings.clone, env=env, stdin=nothing, capture_output=True, check=False
+    )
+    if counted.returncode or (git.returncode and not cut):
         raise Problem(f"The clone no longer has {candidate.head[:7]}. If it was published, GitHub has the diff.")
     # The last piece is empty, or a part of a line in which a secret might not be known.
-    return api.Diff(redact(patch.rpartition(b"\n")[0].decode(errors="replace")), cut)
+    whole_lines = patch.rpartition(b"\n")[0].decode(errors="replace")
+    return api.Diff(redact(whole_lines), cut, redact(counted.stdout.decode(errors="replace")))

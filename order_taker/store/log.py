@@ -21,6 +21,7 @@ from order_taker.core.values import Key
 from order_taker.errors import Problem
 from order_taker.store import damage, schema
 from order_taker.store.damage import Damaged, LogDamaged
+from order_taker.store.search import Search, among, folded
 
 T = TypeVar("T")
 StoreError = sqlite3.Error
@@ -41,6 +42,11 @@ FOLDING = sorted(
 FOLD = zlib.crc32(b"".join(path.read_bytes() for path in FOLDING))
 EVENT: msgspec.json.Decoder[Event] = msgspec.json.Decoder(reduce(or_, events.KINDS))
 THREAD = msgspec.json.Decoder(Thread)
+# As the router's: by when each began to wait, which a later event does not move.
+QUEUE_ORDER = (
+    "coalesce(json_extract(state, '$.reviews.current.since'), json_extract(state, '$.conversation.waiting_since'), 0), "
+    "repo, number"
+)
 
 
 class Store:
@@ -58,6 +64,7 @@ class Store:
             if not path.exists():
                 path.touch(0o600)
             self._db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+            self._db.create_function("folded", 1, folded, deterministic=True)
             self._open()
         except (OSError, sqlite3.DatabaseError) as error:
             if isinstance(error, sqlite3.DatabaseError) and damage.is_damage(error):
@@ -208,19 +215,21 @@ class Store:
     def count(self, repo: int, standing: Standing) -> int:
         return int(self._rows("SELECT count(*) FROM threads WHERE repo = ? AND standing = ?", repo, standing)[0][0])
 
-    def in_turn(self, repos: Sequence[int], turn: Turn, limit: int, skip: int = 0, search: str = "") -> list[Thread]:
+    def in_turn(
+        self, repos: Sequence[int], turn: Turn, limit: int, skip: int = 0, search: Search | None = None
+    ) -> list[Thread]:
         """The most recently active first, but the queue from its front."""
-        where, given = _among(repos, search)
-        order = "ASC" if turn == "queued" else "DESC"
+        where, given = among(repos, search)
+        order = QUEUE_ORDER if turn == "queued" else "updated DESC"
         query = (
             f"SELECT repo, number, fold, state FROM threads INDEXED BY threads_by_turn WHERE turn = ? AND {where} "
-            f"ORDER BY updated {order} LIMIT ? OFFSET ?"
+            f"ORDER BY {order} LIMIT ? OFFSET ?"
         )
         rows = self._rows(query, turn, *given, limit, skip)
         return [self._state(Key(repo, number), *rest) for repo, number, *rest in rows]
 
-    def turns(self, repos: Sequence[int], search: str = "") -> dict[Turn, int]:
-        where, given = _among(repos, search)
+    def turns(self, repos: Sequence[int], search: Search | None = None) -> dict[Turn, int]:
+        where, given = among(repos, search)
         query = f"SELECT turn, count(*) FROM threads INDEXED BY threads_by_turn WHERE {where} GROUP BY turn"
         return dict(self._rows(query, *given))
 
@@ -291,14 +300,3 @@ def turn_of(state: Thread) -> Turn:
     if _standing(state) == "open":
         return "yours" if state.needs_you else "queued"
     return "archived" if state.enrolled else "unknown"
-
-
-def _among(repos: Sequence[int], search: str) -> tuple[str, list[object]]:
-    """A condition and its parameters. A search is for a thread's number, or for a part of its title."""
-    where = f"repo IN ({','.join('?' * len(repos))})"
-    if not search:
-        return where, [*repos]
-    # The first release kept the title at the top, until a daemon refolds its projections.
-    title = "coalesce(json_extract(state, '$.conversation.title'), json_extract(state, '$.title'))"
-    matches = f"(CAST(number AS TEXT) = ? OR instr(lower({title}), lower(?)))"
-    return f"{where} AND {matches}", [*repos, search.removeprefix("#"), search]

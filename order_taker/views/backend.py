@@ -11,7 +11,7 @@ from order_taker.config import Config, Repo
 from order_taker.core.thread import Thread
 from order_taker.core.values import Key
 from order_taker.errors import Problem
-from order_taker.github.credentials import Token
+from order_taker.github.credentials import Token, api_url, server_url
 from order_taker.host import api
 from order_taker.hosts import local_host
 from order_taker.paths import Paths
@@ -19,8 +19,11 @@ from order_taker.store import Store
 from order_taker.system.env_file import with_env_file
 from order_taker.takeover import TAKE_OVER, not_taken_over
 
-URL = re.compile(r"https?://[^/]+/([^/]+/[^/]+)/(?:issues|pull)/(\d{1,12})(?:[/?#].*)?", re.ASCII)
-SHORT = re.compile(r"([\w./-]+)#(\d{1,12})", re.ASCII)
+URL = re.compile(
+    r"(?:https?://)?(?P<host>[^/\s]+)/(?P<repo>[^/]+/[^/]+)/(?:issues|pull)/(?P<number>\d{1,12})(?:[/?#].*)?",
+    re.ASCII | re.IGNORECASE,
+)
+SHORT = re.compile(r"(?P<repo>[\w./-]+)#(?P<number>\d{1,12})", re.ASCII)
 NUMBER = re.compile(r"#?(\d{1,12})", re.ASCII)
 
 
@@ -91,7 +94,9 @@ class Backend:
             bare, names = NUMBER.fullmatch(ref.strip()), list(self.repos())
             example = f"{names[0]}#{bare[1]}" if bare and len(names) == 1 else "repo#12, owner/repo#12"
             raise Problem(f"{ref!r} does not name a thread. Write {example}, or its GitHub URL.")
-        wanted, repos, renamed = found[1].lower(), self.repos(), self.store.machine().repos
+        if found.re is URL:
+            self._check_host(found["host"])
+        wanted, repos, renamed = found["repo"].lower(), self.repos(), self.store.machine().repos
 
         def answers_to(name: str) -> bool:
             names = [name, renamed[name].full_name.lower()] if name in renamed else [name]
@@ -104,9 +109,16 @@ class Backend:
         if not matches:
             raise Problem(f"{wanted} is not a watched repo. These are: {', '.join(repos)}.")
         if len(matches) > 1:
-            choices = " or ".join(f"{name}#{found[2]}" for name in matches)
+            choices = " or ".join(f"{name}#{found['number']}" for name in matches)
             raise Problem(f"More than one watched repo is named {wanted}. Write {choices}.")
-        return matches[0], int(found[2])
+        return matches[0], int(found["number"])
+
+    def _check_host(self, host: str) -> None:
+        """Another server's repo of the same name is another repo."""
+        server = server_url(self.store.machine().server or api_url(self.config.file.github, self._with_env_file()))
+        own = server.partition("://")[2]
+        if host.lower().removeprefix("www.").removesuffix(":443") != own.removeprefix("www."):
+            raise Problem(f"That URL is on {host}, and the watched repos are on {own}.")
 
     def find(self, ref: str, enrolled: bool = True) -> Thread:
         """With `enrolled` off, a number on which everything was declined is found too."""

@@ -1,15 +1,20 @@
 """Everything at a glance, for the faces that stay open. Its cost follows what is shown, not what is stored."""
 
+import re
+from contextlib import suppress
 from datetime import datetime, time
 from typing import NamedTuple
 
 from order_taker.core.thread import Thread
+from order_taker.errors import Problem
 from order_taker.health import read_health
-from order_taker.store import Turn, turn_of
+from order_taker.store import Search, Turn, turn_of
 from order_taker.views.backend import Backend
 from order_taker.views.status import activity, daemon_status, why_held
 
 HEADINGS: dict[Turn, str] = {"yours": "Needs you", "running": "Running", "queued": "Queued", "archived": "Archived"}
+# As a row shows it, such as `widgets#3` or `PR #7`, or bare.
+NUMBERED = re.compile(r"(?:(?P<repo>[\w./-]+)#|(?:pr|pull request|issue)? *#?)(?P<number>\d{1,12})", re.ASCII)
 
 
 class Pulse(NamedTuple):
@@ -93,15 +98,23 @@ class Overview:
         """One for each turn that is given a limit, in that order."""
         store = self._backend.store
         names = {repo: name for name, repo in self._backend.repos().items() if repo}
-        totals = store.turns(list(names), search)
+        wanted = self._search(search, names) if search else None
+        totals = store.turns(list(names), wanted)
 
         def listed(turn: Turn, limit: int) -> list[Listed]:
-            threads = store.in_turn(list(names), turn, limit, skip, search) if limit and turn in totals else []
-            if turn == "queued":
-                threads.sort(key=lambda thread: thread.conversation.waiting_since)
+            threads = store.in_turn(list(names), turn, limit, skip, wanted) if limit and turn in totals else []
             return [Listed(names[thread.key.repo], thread) for thread in threads]
 
         return [Group(turn, totals.get(turn, 0), listed(turn, limit)) for turn, limit in limits.items()]
+
+    def _search(self, text: str, names: dict[int, str]) -> Search:
+        ref = text.lower()
+        with suppress(Problem):
+            ref = "{}#{}".format(*self._backend.parse(text))
+        if not (found := NUMBERED.fullmatch(ref)):
+            return Search(text)
+        named = [repo for repo, name in names.items() if found["repo"] in (None, "pr", name, name.partition("/")[2])]
+        return Search(text, int(found["number"]), named)
 
     def _spent_today(self) -> float:
         store = self._backend.store

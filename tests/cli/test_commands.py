@@ -94,8 +94,9 @@ def test_status_and_log_tell_a_threads_story(w):
 
 def test_the_ways_to_name_a_thread(w):
     issue = w.open()
-    site = "https://github.com/Acme/widgets"
+    site = f"{w.github.url}/Acme/widgets"
     refs = ["widgets#1", "ACME/Widgets#1", f"{site}/issues/1#issuecomment-5", f"{site}/pull/1/files"]
+    refs.append(f"{site.partition('://')[2]}/issues/1")
     assert {Backend(w.paths).find(ref).key for ref in refs} == {w.key(issue)}
 
     w.add_repo("other/widgets")
@@ -106,6 +107,8 @@ def test_the_ways_to_name_a_thread(w):
         ("gadgets#1", "acme/widgets, other/widgets"),
         ("other/widgets#1", "no thread"),
         ("widgets", "repo#12"),
+        ("https://other.test/acme/widgets/issues/1", "is on other.test"),
+        ("github.com/acme/widgets/pull/1", "is on github.com"),
         ("acme/widgets#" + "9" * 30, "repo#12"),
     ]:
         with pytest.raises(Problem, match=advice):

@@ -53,7 +53,7 @@ def test_a_dry_run_writes_nothing_and_a_later_daemon_leaves_it_until_publish(w):
     w.stop()
     issue = ask(w)
 
-    done = command(w, "take", f"https://github.com/acme/widgets/issues/{issue.number}")
+    done = command(w, "take", f"{w.github.url}/acme/widgets/issues/{issue.number}")
     w.start()
 
     assert done.status == 0, done.stderr

@@ -6,6 +6,8 @@ const PATIENCE_MS = 15000;
 const UNITS = [["d", 86400], ["h", 3600], ["min", 60]];
 // Each live part as the server last sent it.
 const sent = new Map([...document.querySelectorAll("[data-live]")].map((part) => [part.id, part.outerHTML]));
+// A page with no live part of its own asks only for those that every page has.
+const SOURCE = document.querySelector("main [data-live]:not(#problems)") ? location.href : "/state";
 let pressed = false;
 
 function showAges() {
@@ -45,6 +47,8 @@ function update(part) {
   const focused = [...old.querySelectorAll(focusable)].findIndex((one) => one === document.activeElement);
   const label = document.activeElement.textContent;
   old.replaceWith(part);
+  // It may speak of the state that has just ended.
+  if (part.id === "state") document.querySelector("#notice:not(.problem)")?.remove();
   // Only the same control gets the focus back, so that Enter never presses another.
   const successor = part.querySelectorAll(focusable)[focused];
   if (successor?.matches("[data-follow]") || successor?.textContent === label) successor.focus({ preventScroll: true });
@@ -56,7 +60,7 @@ async function refresh() {
   let problem = "";
   try {
     const headers = { "X-Has-Diff": document.getElementById("diff")?.dataset.stamp ?? "" };
-    const response = await fetch(location.href, { headers, signal: AbortSignal.timeout(PATIENCE_MS) });
+    const response = await fetch(SOURCE, { headers, signal: AbortSignal.timeout(PATIENCE_MS) });
     if (response.ok) {
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
       page.querySelectorAll("[data-live]").forEach(update);
@@ -68,6 +72,7 @@ async function refresh() {
   }
   if (offline.textContent !== problem) offline.textContent = problem;
   offline.hidden = !problem;
+  document.body.classList.toggle("out-of-date", Boolean(problem));
 }
 
 async function tick() {
@@ -88,4 +93,4 @@ addEventListener("pageshow", () => document.querySelectorAll("button").forEach((
 
 showAges();
 follow(document);
-if (!document.querySelector("main.still")) setTimeout(tick, EVERY_MS);
+setTimeout(tick, EVERY_MS);
