@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import pytest
 import requests
 
-from order_taker.console.access import Access
+from order_taker.console.access import SESSION_SECONDS, Access
 from order_taker.console.server import Console
 from order_taker.core import events as e
 from order_taker.core.values import Key
@@ -323,3 +323,51 @@ def test_an_epic_lists_its_parts_and_a_review_is_a_gate_while_it_runs(w, visitor
     assert "Review under way" in words(first.number, "gates")
     w.release()
     assert "Review 1 objection low: A &lt;nit&gt;." in words(first.number, "gates")
+
+
+def test_the_server_ends_a_sign_in_after_30_days(owner):
+    [(name, value)] = owner.cookies.items()
+    session, until, signature = value.split(".")
+
+    def status(cookie):
+        return Visitor(owner.link).page("/", headers={"Cookie": f"{name}={cookie}"}).status_code
+
+    assert (status(value), status(session), status(f"{session}.{int(until) + 1}.{signature}")) == (200, 401, 401)
+    access, now = Access(owner.token, "", ""), owner.backend.store.clock()
+    assert [status(access.sign_in(now - SESSION_SECONDS + left)) for left in (600, -1)] == [200, 401]
+
+
+def test_every_error_is_a_styled_page(owner, monkeypatch):
+    stranger = Visitor(owner.link)
+    errors = [
+        owner.page("/", headers={"Host": "other.test"}),
+        owner.act("/pause", key=""),
+        owner.page("/nowhere"),
+        owner.page("/threads/acme/widgets/9"),
+        stranger.page("/static/nothing"),
+        owner.page("/pause"),
+        owner.act(f"{THREAD}/say", text="x" * 1_000_000),
+    ]
+    monkeypatch.setattr("order_taker.views.overview.read_health", lambda _: 1 / 0)
+    errors.append(owner.page("/"))
+
+    assert [error.status_code for error in errors] == [400, 403, 404, 404, 404, 405, 413, 500]
+    assert all("console.css" in error.text and "`" not in error.text for error in errors)
+    assert "order_taker status" not in errors[3].text and "No daemon" not in errors[4].text
+    assert stranger.page("/static/console.css", headers={"Host": "other.test"}).ok
+
+
+def test_the_queue_is_listed_in_its_order_across_pages(tmp_path):
+    story = titled("Waits")
+    backend = backend_with(tmp_path, story)
+    numbers = list(range(30, 18, -1))
+    for number in numbers:
+        backend.store.append(Key(story.key.repo, number), [entry.event for entry in story.entries])
+    # A later event does not send a thread to the back.
+    heard = next(entry.event for entry in story.entries if isinstance(entry.event, e.MessageAccepted))
+    backend.store.append(story.key, [heard])
+
+    with visiting(backend) as owner:
+        pages = owner.page("/").text + owner.page("/?turn=queued&skip=10").text
+
+    assert list(map(int, re.findall(r'href="/threads/acme/widgets/(\d+)"', pages))) == [1, *numbers]

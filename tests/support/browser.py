@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from order_taker.console.server import Console
 
 PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
+SMALL_PHONE = PHONE | {"viewport": {"width": 320, "height": 568}}
+PUBLIC_NAME = "desk.example.test"
 DESKTOP = {"viewport": {"width": 1280, "height": 860}}
 
 
@@ -19,8 +21,8 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        # It can look up no name, so it reaches nothing but the console.
-        no_names = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        # It can look up no name but one for loopback, so it reaches nothing but the console.
+        no_names = f"--host-resolver-rules=MAP {PUBLIC_NAME} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         with playwright.chromium.launch(executable_path=chromium_path(), args=[no_names, "--no-proxy-server"]) as made:
             yield made
 
