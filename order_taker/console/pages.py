@@ -70,9 +70,9 @@ class Pages:
         return self._notices.pop(name, None)
 
     def render(self, name: str, status: int = 200, /, **values: object) -> HTMLResponse:
-        shared = {"pulse": self.overview.pulse(), "form_key": self._form_key, "notice": None, "here": "/"}
-        notice = values.get("notice")
-        shared["typed"] = notice.typed if isinstance(notice, Notice) else {}
+        typed = notice.typed if isinstance(notice := values.get("notice"), Notice) else {}
+        pulse = self.overview.pulse()
+        shared = {"pulse": pulse, "form_key": self._form_key, "notice": None, "typed": typed, "here": "/"}
         return HTMLResponse(self._templates.get_template(f"{name}.html").render(shared | values), status)
 
     # These two are given nothing that is private, and read nothing from the store.
