@@ -20,9 +20,9 @@ class Chart(NamedTuple):
     peak: float
 
 
-def charts(days: list[Tally], first: date, count: int) -> tuple[Chart, Chart]:
+def charts(days: list[Tally], first: date, last: date) -> tuple[Chart, Chart]:
     """Spend and runs. A day with no run keeps its place."""
-    span = [first + timedelta(offset) for offset in range(count)]
+    span = [first + timedelta(offset) for offset in range((last - first).days + 1)]
     spend = {tally.name: tally.cost_usd or 0 for tally in days}
     return _chart(span, spend), _chart(span, {tally.name: tally.runs for tally in days})
 

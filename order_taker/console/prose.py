@@ -15,6 +15,7 @@ LINE = MarkdownIt("zero").enable("backticks")
 # What the console has in place of a command.
 CONTROLS = {
     "cleanup": "the Clean up button",
+    "new": "the New page",
     "pause": "the Pause button",
     "say": "the Say box",
     "status": "the Threads page",

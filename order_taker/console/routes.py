@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime, time, timedelta
+from datetime import date
 from functools import lru_cache
 from pathlib import Path
 from urllib.parse import urlencode
@@ -19,6 +19,8 @@ from order_taker.console.access import Access, local
 from order_taker.console.chart import charts
 from order_taker.console.guard import Guard
 from order_taker.console.pages import Notice, Pages
+from order_taker.core.events import OrderGiven, OrderKind
+from order_taker.core.machine import OrderRecord
 from order_taker.core.values import Candidate
 from order_taker.errors import Problem
 from order_taker.host import api
@@ -26,6 +28,7 @@ from order_taker.store import StoreError, Turn
 from order_taker.views import orders, receipt, run_tail
 from order_taker.views.backend import Backend
 from order_taker.views.diff import Diff, read_diff
+from order_taker.views.order_list import OrderList
 from order_taker.views.overview import Listed
 from order_taker.views.story import story
 from order_taker.views.timeline import facet_of
@@ -35,7 +38,9 @@ THREAD = "/threads/{owner}/{repo}/{number}"
 FRONT_PAGE: dict[Turn, int] = {"yours": 30, "running": 30, "queued": 10, "archived": 5}
 PAGE = 50
 SPANS = (7, 30, 90)
-MAX_TAKES = 20
+MAX_ORDERS, THREADS_ORDERS = 30, 3
+# How long a form waits for the daemon's answer, so that a refusal finds what was typed still there.
+PATIENCE = 5
 FAILURES = (Problem, StoreError, OSError)
 UNEXPECTED = "Something went wrong in the console. Its own output has the cause."
 PLAINLY = {"Not Found": "There is no such page.", "Method Not Allowed": "That address cannot be used in this way."}
@@ -48,7 +53,8 @@ def application(backend: Backend, access: Access) -> ASGIApp:
         "/": site.threads,
         "/state": site.state,
         "/usage": site.usage,
-        "/take": site.takes,
+        "/take": site.take_form,
+        "/new": site.new_form,
         THREAD: site.thread,
         f"{THREAD}/publish": site.confirm_publish,
         f"{THREAD}/cleanup": site.confirm_cleanup,
@@ -57,6 +63,8 @@ def application(backend: Backend, access: Access) -> ASGIApp:
         "/pause": site.pause,
         "/unpause": site.unpause,
         "/take": site.take,
+        "/new": site.new,
+        "/withdraw": site.withdraw,
         f"{THREAD}/say": site.say,
         f"{THREAD}/stop": site.stop,
         f"{THREAD}/cleanup": site.cleanup,
@@ -78,6 +86,7 @@ def application(backend: Backend, access: Access) -> ASGIApp:
 class Site:
     def __init__(self, backend: Backend, pages: Pages) -> None:
         self._backend, self._pages = backend, pages
+        self._orders = OrderList(backend)
         self._read_diff = lru_cache(4)(lambda repo, candidate: read_diff(backend.host, repo, candidate, pages.scrub))
 
     def fresh(self, endpoint: Callable[[Request], Response]) -> Callable[[Request], Response]:
@@ -131,6 +140,7 @@ class Site:
             "thread",
             listed=listed,
             story=told,
+            orders=self._orders.rows(THREADS_ORDERS, thread.key),
             moments=told.moments[skip : skip + PAGE],
             skip=skip,
             runs=runs,
@@ -156,14 +166,22 @@ class Site:
 
     def usage(self, request: Request) -> Response:
         span = days if (days := _number(request, "days")) in SPANS else 30
-        first = datetime.fromtimestamp(self._backend.store.clock()).date() - timedelta(span - 1)
-        report = usage(self._backend, datetime.combine(first, time()).timestamp())
-        spend, runs = charts(report.days, first, span)
+        report = usage(self._backend, since := self._backend.store.clock() - span * 86_400)
+        spend, runs = charts(report.days, date.fromtimestamp(since), date.fromtimestamp(since + span * 86_400))
         return self._page(request, "usage", report=report, spend=spend, runs=runs, span=span, spans=SPANS)
 
-    def takes(self, request: Request) -> Response:
-        takes = list(reversed(self._backend.store.machine().takes.values()))[:MAX_TAKES]
-        return self._page(request, "take", takes=takes, example=next(iter(self._backend.repos()), "repo"))
+    def take_form(self, request: Request) -> Response:
+        return self._form(request, "take")
+
+    def new_form(self, request: Request) -> Response:
+        return self._form(request, "new")
+
+    def _form(self, request: Request, name: str) -> Response:
+        """With `again`, it holds what was typed for that order."""
+        again = self._backend.store.machine().orders.get(_number(request, "again"))
+        typed = {"typed": _typed_for(again.given)} if again else {}
+        repos = list(self._backend.config.repos)
+        return self._page(request, name, orders=self._orders.rows(MAX_ORDERS), repos=repos, **typed)
 
     def _find(self, request: Request) -> Listed:
         ref = "{owner}/{repo}#{number}".format_map(request.path_params)
@@ -193,6 +211,19 @@ class Site:
         except FAILURES as problem:
             return self._back(address, Notice(str(problem), is_problem=True, form=form, typed=request.state.form))
 
+    def _order(self, request: Request, address: str, give: Callable[[], OrderRecord]) -> Response:
+        """It claims nothing. The order's own row says what becomes of it."""
+
+        def act() -> str:
+            orders.answered(self._backend, give(), PATIENCE)
+            return ""
+
+        return self._do(request, address, act)
+
+    def withdraw(self, request: Request) -> Response:
+        back, order = local(_field(request, "back")), _whole_number(_field(request, "order"))
+        return self._do(request, back, lambda: orders.withdraw(self._backend, order))
+
     def pause(self, request: Request) -> Response:
         return self._do(request, "/", lambda: orders.pause(self._backend))
 
@@ -201,26 +232,39 @@ class Site:
 
     def take(self, request: Request) -> Response:
         ref, publish = _field(request, "ref"), _field(request, "publish") == "yes"
-        return self._do(request, "/take", lambda: orders.ask_to_take(self._backend, ref, publish))
+        return self._order(request, "/take", lambda: orders.take(self._backend, ref, publish))
+
+    def new(self, request: Request) -> Response:
+        repo, title, body, go = (_field(request, name) for name in ("repo", "title", "body", "go"))
+        return self._order(request, "/new", lambda: orders.new(self._backend, repo, title, body, go == "yes"))
 
     def say(self, request: Request) -> Response:
-        listed, text = self._find(request), _field(request, "text").replace("\r\n", "\n")
-        thread = listed.thread
-        return self._do(
-            request, _address(listed), lambda: orders.say(self._backend, thread.key, text, thread.place.number)
-        )
+        return self._on_thread(request, "say", _field(request, "text").replace("\r\n", "\n"))
 
     def stop(self, request: Request) -> Response:
-        listed = self._find(request)
-        return self._do(request, _address(listed), lambda: orders.stop(self._backend, listed.thread.key))
+        return self._on_thread(request, "stop")
 
     def cleanup(self, request: Request) -> Response:
-        listed = self._find(request)
-        return self._do(request, _address(listed), lambda: orders.cleanup(self._backend, listed.thread.key))
+        return self._on_thread(request, "cleanup")
 
     def publish(self, request: Request) -> Response:
         listed, head = self._find(request), _field(request, "head")
-        return self._do(request, _address(listed), lambda: orders.publish(self._backend, listed.thread.key, head))
+        return self._order(request, _address(listed), lambda: orders.publish(self._backend, listed.thread.key, head))
+
+    def _on_thread(self, request: Request, kind: OrderKind, text: str = "") -> Response:
+        backend, thread = self._backend, (listed := self._find(request)).thread
+        number = thread.place.number if kind == "say" else 0
+        return self._order(
+            request,
+            _address(listed),
+            lambda: orders.give(backend, orders.on_thread(backend, kind, thread.key, text, number)),
+        )
+
+
+def _typed_for(given: OrderGiven) -> dict[str, str]:
+    ticked = "yes" * given.go
+    take = {"ref": f"{given.repo}#{given.number}", "publish": ticked}
+    return take | {"repo": given.repo, "title": given.title, "body": given.text, "go": ticked}
 
 
 def _address(listed: Listed) -> str:
@@ -232,5 +276,8 @@ def _field(request: Request, name: str) -> str:
 
 
 def _number(request: Request, name: str) -> int:
-    given = request.query_params.get(name, "")
+    return _whole_number(request.query_params.get(name, ""))
+
+
+def _whole_number(given: str) -> int:
     return int(given) if given.isdecimal() and len(given) < 10 else 0

@@ -80,7 +80,9 @@ class Backend:
         return dict(known)
 
     def name(self, repo: int) -> str:
-        return next((name for name, known in self.repos().items() if known == repo), str(repo))
+        """One that is no longer watched keeps the name that it last had."""
+        watched = next((name for name, known in self.repos().items() if known == repo), "")
+        return watched or (last.name if (last := self.store.machine().repo(repo)) else str(repo))
 
     def ref(self, key: Key) -> str:
         return f"{self.name(key.repo)}#{key.number}"

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import time
 from contextlib import suppress
 
 from order_taker.config import AGENTS
@@ -43,6 +44,17 @@ def give(backend: Backend, given: e.OrderGiven, now: bool = False) -> OrderRecor
     if refusal:
         raise refusal
     return store.machine().orders[order.id]
+
+
+def answered(backend: Backend, order: OrderRecord, patience: float) -> OrderRecord:
+    """Gives a daemon this long to take it up, and raises its refusal."""
+    deadline = time.monotonic() + patience
+    while (order.waits or order.is_opening) and daemon_pid(backend.paths) and time.monotonic() < deadline:
+        time.sleep(0.05)
+        order = backend.store.machine().orders[order.id]
+    if order.withdrawn or (order.answer and order.answer.refusal):
+        raise Problem(order.answer.refusal if order.answer else "The order was withdrawn.")
+    return order
 
 
 def on_thread(backend: Backend, kind: e.OrderKind, key: Key, text: str = "", number: int = 0) -> e.OrderGiven:
@@ -96,12 +108,13 @@ def new(backend: Backend, repo: str, title: str, body: str, go: bool) -> OrderRe
     return give(backend, e.OrderGiven("new", user(), backend.store.clock(), name, 0, body, _whole(title), go))
 
 
-def withdraw(backend: Backend, order: int) -> None:
+def withdraw(backend: Backend, order: int) -> str:
     with backend.store.transaction():
         if not ((found := backend.store.machine().orders.get(order)) and found.waits):
             raise Problem("That order is no longer waiting, so it was not withdrawn.")
         backend.store.append(MACHINE, [e.OrderWithdrawn(order)])
     wake_daemon(backend.paths)
+    return "Withdrawn."
 
 
 def poll(backend: Backend) -> str:

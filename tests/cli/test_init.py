@@ -312,6 +312,7 @@ def test_saving_a_proposal_changes_no_other_byte_and_replaces_a_null(tmp_path):
 
     set_keys(file, "acme/widgets", PROPOSED)
 
-    assert file.read_bytes() == text('"verify": "npm test",\r\n\t"path": "}",\r\n\t"setup": "npm ci"')
+    added = f'"setup": "npm ci",\r\n\t{json.dumps(INPUTS)[1:-1]}'
+    assert file.read_bytes() == text(f'"verify": "npm test",\r\n\t"path": "}}",\r\n\t{added}')
     with pytest.raises(Problem, match="no longer there"):
         set_keys(file, "acme/gone", PROPOSED)

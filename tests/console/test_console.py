@@ -18,7 +18,6 @@ from order_taker.console.server import Console
 from order_taker.core import events as e
 from order_taker.core.values import Key
 from order_taker.errors import Problem
-from order_taker.poller.taking import answer_requests
 from order_taker.views.backend import Backend
 from tests.support.browser import serving
 from tests.support.faces import backend_with, titled
@@ -163,10 +162,10 @@ def test_the_console_publishes_only_the_commit_that_was_confirmed(tmp_path):
     with visiting(backend_with(tmp_path, story.gate(sha(2)), publish="manual")) as owner:
         stale = owner.act(f"{THREAD}/publish", head=sha(1)).text
         owner.act(f"{THREAD}/publish", head=sha(2))
-        events = [entry.event for entry in owner.backend.store.entries(story.key)]
+        waiting = owner.backend.store.machine().waiting
 
     assert "Nothing was published" in stale
-    assert [event.head for event in events if isinstance(event, e.PublishRequested)] == [sha(2)]
+    assert [(order.given.kind, order.given.text) for order in waiting] == [("publish", sha(2))]
 
 
 @played_once
@@ -199,15 +198,14 @@ def test_an_issue_is_taken_as_a_dry_run_then_stopped_and_cleaned_up(w, visitor):
     w.skip(60)
     page = visitor.act("/take", ref="gadgets#1").text
     assert "is not a watched repo" in page and "gadgets#1" in page
-    assert "waiting for the daemon" in visitor.act("/take", ref="widgets#1").text
+    assert "No daemon is running." in visitor.act("/take", ref="widgets#1").text
     visitor.act("/take", ref="widgets#99", publish="yes")
-    assert [take.taken.publish for take in w.store.machine().takes.values()] == [False, True]
+    assert [order.given.go for order in w.store.machine().waiting] == [False, True]
 
     w.agent.on(stage="writing", shell=commit(), times=1)
-    answer_requests(w.context)
     w.work()
     page = visitor.page("/take").text
-    assert f'href="{THREAD}"' in page and "Could not read acme/widgets#99" in page
+    assert f'href="{THREAD}"' in page and "has no issue or pull request #99" in page
     page = visitor.page(THREAD).text
     assert "dry run" in page and "Publish…" in page
     assert nothing_published(w) and not writes(w)
@@ -220,7 +218,7 @@ def test_an_issue_is_taken_as_a_dry_run_then_stopped_and_cleaned_up(w, visitor):
     visitor.act(f"{THREAD}/say", text="One\r\nmore thing")
     w.work()
     assert "One\nmore thing" in w.held()[0].prompt and "make test" in visitor.page(THREAD).text
-    assert "Stopping" in visitor.act(f"{THREAD}/stop").text
+    assert "<b>Stop</b>" in visitor.act(f"{THREAD}/stop").text
     w.until(lambda: not w.thread(issue).runs)
     assert w.events(issue, e.RunEnded)[-1].status == "stopped"
 
@@ -371,3 +369,14 @@ def test_the_queue_is_listed_in_its_order_across_pages(tmp_path):
         pages = owner.page("/").text + owner.page("/?turn=queued&skip=10").text
 
     assert list(map(int, re.findall(r'href="/threads/acme/widgets/(\d+)"', pages))) == [1, *numbers]
+
+
+def test_the_usage_page_goes_back_whole_days_from_now_and_names_a_repo_that_is_no_longer_watched(w, visitor):
+    w.github.merge(w.build()[1])
+    w.settle()
+    visitor.backend.store.clock = lambda: w.now() + 7 * 86_400 - 600
+    other, clone = w.add_repo("acme/gadgets")
+    w.configure(repos={other.full_name: {"path": str(clone)}})
+    page = visitor.page("/usage?days=7").text
+    assert "<dt>Runs</dt><dd>1</dd>" in page
+    assert (page.count("1 opened, 1 merged, 0 closed unmerged"), "<b>acme/widgets</b>" in page) == (2, True)

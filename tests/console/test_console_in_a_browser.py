@@ -58,7 +58,7 @@ def test_a_person_signs_in_reads_html_as_text_and_publishes_only_the_commit_they
         w.agent.on(shell=commit("second.txt"), hold="tool", times=1)
         desktop.get_by_role("textbox").fill("Add another.")
         desktop.get_by_role("button", name="Say").click()
-        desktop.get_by_text("Queued for").wait_for()
+        desktop.locator("#orders").get_by_text("Say", exact=True).wait_for()
         desktop.get_by_role("textbox").fill("Half a thought")
         w.work()
         desktop.locator("#output").get_by_text("make test").wait_for()
@@ -68,13 +68,13 @@ def test_a_person_signs_in_reads_html_as_text_and_publishes_only_the_commit_they
 
         second = w.thread(issue).gates.candidate.head
         phone.get_by_role("button", name=f"Publish {first[:7]}").tap()
-        phone.get_by_text(f"Nothing was published: the work has changed to {second[:7]}").wait_for()
+        phone.locator("#notice").get_by_text(f"Nothing was published: the work has changed to {second[:7]}").wait_for()
         w.work()
         assert nothing_published(w)
 
         phone.get_by_text("Publish…").tap()
         phone.get_by_role("button", name=f"Publish {second[:7]}").tap()
-        phone.get_by_text(f"Publishing {second[:7]}").wait_for()
+        phone.locator("#orders").get_by_text(f"Publish {second[:7]}").wait_for()
         w.work()
         assert tip(w) == second
         desktop.locator("#head").get_by_text("pull request #2").wait_for()

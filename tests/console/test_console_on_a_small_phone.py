@@ -91,7 +91,17 @@ def test_every_page_fits_and_an_answer_keeps_its_shape(w, browser, text_size):
         assert page.evaluate("parseFloat(getComputedStyle(document.body).fontSize)") == text_size * 15 / 16
         press(page, "Pause")
         assert "order_taker unpause" not in page.inner_text("main")
-        for path in ("/", "/take", "/usage", f"{THREAD}/publish", f"{THREAD}/cleanup", "/no", "/static/no", THREAD):
+        for path in (
+            "/",
+            "/new",
+            "/take",
+            "/usage",
+            f"{THREAD}/publish",
+            f"{THREAD}/cleanup",
+            "/no",
+            "/static/no",
+            THREAD,
+        ):
             page.goto(path)
             assert_fits(page)
 
@@ -121,7 +131,7 @@ def test_a_refused_form_keeps_all_that_was_typed(w, browser, text_size):
             assert_fits(page)
         ref.fill(f"{w.github.url.partition('://')[2]}/acme/widgets/issues/7")
         press(page, "Take it")
-        assert [take.taken.publish for take in w.store.machine().takes.values()] == [True]
+        assert [order.given.go for order in w.store.machine().waiting] == [True]
         assert (ref.input_value(), real.is_checked()) == ("", False)
 
         # A sign-in that ran out is a refusal too.
@@ -218,7 +228,7 @@ def test_the_say_box_stays_in_view_with_its_draft(w, browser, text_size):
             expect(box).to_be_in_viewport(ratio=1)
         press(page, "Say")
         expect(box).to_have_value("")
-        assert len(w.thread(issue).inbox) == 1
+        assert [order.given.text for order in w.store.machine().waiting] == ["Half a thought"]
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex"])
@@ -256,7 +266,7 @@ def test_a_real_agent_is_stopped_and_resumed(make_world, browser, agent):
 
 @pytest.mark.parametrize("more", ["", "proxy_set_header Host $http_host;"])
 def test_it_works_through_a_reverse_proxy_with_https(w, browser, more):
-    issue, port = w.open(), free_port()
+    _issue, port = w.open(), free_port()
     w.configure(console={"public_host": f"{PUBLIC_NAME}:{port}"})
     with phone_on(w, browser, sign_in=False) as page, https_proxy(w.root / "nginx", port, page.console.origin, more):
         asked = f"https://{PUBLIC_NAME}:{port}{THREAD}?skip=1#timeline"
@@ -269,7 +279,43 @@ def test_it_works_through_a_reverse_proxy_with_https(w, browser, more):
 
         page.get_by_role("textbox").fill("From afar.")
         press(page, "Say")
-        assert page.url.startswith(f"https://{PUBLIC_NAME}:{port}{THREAD}") and w.thread(issue).inbox
+        assert page.url.startswith(f"https://{PUBLIC_NAME}:{port}{THREAD}") and w.store.machine().waiting
         w.agent.on(reply="Heard from afar.")
         w.work()
         expect(page.locator("#last-word")).to_contain_text("Heard from afar.")
+
+
+@either_size
+def test_orders_wait_for_a_daemon_and_their_rows_follow_what_becomes_of_them(w, browser, text_size):
+    w.configure(start_on=["assigned"], own_account="bot")
+    w.settle()
+    w.stop()
+    w.github.open_issue(w.repo, "Greet", "Please.")
+    w.agent.on(stage="writing", shell=commit())
+    with phone_on(w, browser, text_size) as page:
+
+        def take(ref):
+            page.goto("/take")
+            page.get_by_label("Issue or pull request").fill(ref)
+            press(page, "Take it")
+
+        take("widgets#98")
+        press(page, "Withdraw")
+        take("widgets#1")
+        page.goto("/new")
+        page.get_by_label("Title").fill("Wave <b>goodbye</b>")
+        press(page, "Open it")
+        states = page.locator("#orders .pill")
+        expect(states).to_have_text(["waiting", "waiting", "withdrawn"])
+        expect(page.locator("#notice")).to_have_count(0)
+        assert_fits(page)
+
+        w.spawn("run")
+        expect(states).to_have_text(["done", "done", "withdrawn"])
+        expect(page.locator("#orders li").nth(0)).to_contain_text("acme/widgets#2 Wave <b>goodbye</b>")
+        expect(page.locator("#orders li").nth(1)).to_contain_text("waits to be published")
+
+        take("widgets#99")
+        expect(page.locator("#notice.problem")).to_contain_text("has no issue or pull request #99")
+        expect(page.get_by_label("Issue or pull request")).to_have_value("widgets#99")
+        assert_fits(page)

@@ -46,8 +46,8 @@ def test_it_is_set_up_beside_the_agent_again_only_for_its_inputs_and_torn_down_a
     p = Project(make_world)
     p.round(commit("a"), hold="tool")
     wait_for(lambda: p.ran == ["setup"])
-    p.w.start()
     p.w.release()
+    p.w.start()
     p.round(commit("b"))
     assert p.ran == ["setup"]
     p.round(commit("lock", "2"))
@@ -55,7 +55,7 @@ def test_it_is_set_up_beside_the_agent_again_only_for_its_inputs_and_torn_down_a
     p.round(commit("c"))
     p.w.configure(setup=f"{p.note('other')}; {INSTALL}")
     p.round(commit("d"))
-    p.w.github.merge(*p.w.repo.pulls.values())
+    p.w.github.merge(*p.w.repo.pulls)
     p.w.settle()
     assert p.ran == ["setup", "teardown", "setup", "teardown", "setup", "teardown", "other", "teardown"]
     assert p.verdicts == ["succeeded"] * 6
@@ -82,8 +82,8 @@ def test_nothing_of_the_workspace_or_of_an_earlier_verify_is_there(make_world, l
 def test_a_setup_that_fails_at_the_head_fails_verify_with_its_output(make_world):
     p = Project(make_world)
     p.w.configure(setup=f"! grep Broken lock && {INSTALL}")
-    p.w.agent.on(stage="writing", shell=commit("lock", "Broken"), times=1)
-    p.round(commit("lock", "Mended"))
+    p.w.agent.on(stage="writing", shell=commit("lock", "Mended"), times=1)
+    p.round(commit("lock", "Broken"))
     assert p.verdicts == ["failed", "succeeded"]
     assert "Broken\n`setup` failed." in p.w.agent.calls()[-1].prompt.replace("\n\n", "\n")
 
@@ -132,4 +132,4 @@ def test_stop_ends_a_setup_that_verify_waits_for(make_world):
     w.github.comment(p.issue, "/stop")
     wait_for(lambda: p.verdicts == ["stopped"])
     result = wait_for(lambda: list((w.paths.state / "verify").glob("*.kept/setup/run.json")))[0]
-    assert (json.loads(result.read_text())["status"], w.repo.pulls) == ("stopped", {})
+    assert (json.loads(result.read_text())["status"], w.repo.pulls) == ("stopped", [])

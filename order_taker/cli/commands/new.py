@@ -1,11 +1,9 @@
 import io
 import sys
-import time
 
 import click
 
 from order_taker.cli.output import progress, show
-from order_taker.errors import Problem
 
 # How long to wait for the daemon to open it.
 PATIENCE = 20
@@ -30,13 +28,9 @@ def new(repo: str, title: str, body: str, go: bool) -> None:
     if body == "-":
         body = io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig", "replace").read(MAX_BODY + 1)
     backend = Backend()
-    order, deadline = orders.new(backend, repo, title, body, go), time.monotonic() + PATIENCE
+    order = orders.new(backend, repo, title, body, go)
     with progress("Opening the issue"):
-        while (order.waits or order.is_opening) and daemon_pid(backend.paths) and time.monotonic() < deadline:
-            time.sleep(0.05)
-            order = backend.store.machine().orders[order.id]
-    if order.withdrawn or (order.answer and order.answer.refusal):
-        raise Problem(order.answer.refusal if order.answer else "The order was withdrawn.")
+        order = orders.answered(backend, order, PATIENCE)
     if order.number:
         url = backend.find(ref := f"{order.given.repo}#{order.number}", enrolled=False).conversation.url
         show(f"Opened {ref}. {url}")

@@ -49,7 +49,8 @@ function update(part) {
   old.replaceWith(part);
   // It may speak of the state that has just ended.
   if (part.id === "state") document.querySelector("#notice:not(.problem)")?.remove();
-  // Only the same control gets the focus back, so that Enter never presses another.
+  // Only the same control gets the focus back, so that Enter never presses another. Every Withdraw reads alike.
+  if (part.id === "orders") return;
   const successor = part.querySelectorAll(focusable)[focused];
   if (successor?.matches("[data-follow]") || successor?.textContent === label) successor.focus({ preventScroll: true });
   follow(part);
