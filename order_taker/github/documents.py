@@ -50,6 +50,7 @@ query Survey($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) {
     issue(number: $number) {
       parent { number repository { databaseId } }
+      closedByPullRequestsReferences(first: 10) { nodes { number state author { login } } }
       linkedBranches(first: 20) { nodes { ref { name repository { databaseId } } } }
       subIssues(first: 100) {
         nodes {

@@ -46,6 +46,8 @@ class Links(NamedTuple):
     # How many more are open in other repos.
     elsewhere: int
     parent: int
+    # Who has an open pull request that would close it.
+    closers: list[str]
 
 
 def items(response: Response, kind: type[T]) -> tuple[list[T], int]:
@@ -125,6 +127,7 @@ class Reader:
             return node is not None and node["repository"]["databaseId"] == repo_id
 
         links, children = (issue["linkedBranches"]["nodes"], issue["subIssues"]["nodes"]) if issue else ([], [])
+        closers = ((issue or {}).get("closedByPullRequestsReferences") or {}).get("nodes") or []
         return Links(
             [link["ref"]["name"] for link in links if link and here(link["ref"])],
             [
@@ -134,6 +137,7 @@ class Reader:
             ],
             sum(one["state"] == "OPEN" for one in children if one and not here(one)),
             issue["parent"]["number"] if issue and here(issue.get("parent")) else 0,
+            [one["author"]["login"] for one in closers if one and one["state"] == "OPEN" and one["author"]],
         )
 
     def is_fixed(self, subject: Subject) -> bool:

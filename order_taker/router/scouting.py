@@ -35,6 +35,9 @@ def scout(context: Context, thread: Thread, settings: Repo, action: a.Scout) -> 
 
 
 def scout_part(context: Context, thread: Thread, settings: Repo, action: a.ScoutPart) -> e.PartScouted:
-    assignees = context.github(thread.key.repo).subject(action.number).assignees
+    github = context.github(thread.key.repo)
+    assignees, closers = github.subject(action.number).assignees, github.links(thread.key.repo, action.number).closers
     door = door_of(settings, context.config.file, context.store.machine(), context.account())
-    return e.PartScouted(action.part, () if door.assignee in assignees else tuple(sorted(assignees)))
+    # A stranger's pull request holds nothing up.
+    theirs = {*assignees, *({login.casefold() for login in closers} & set(door.people))}
+    return e.PartScouted(action.part, () if door.assignee in assignees else tuple(sorted(theirs)))

@@ -155,7 +155,7 @@ def started(story):
 
 def test_a_part_that_is_assigned_is_theirs_and_the_epic_goes_on_when_their_work_closes_it():
     story = epic(("bob",))
-    assert (started(story), "#11, is assigned to @bob" in story.posts[-1]) == ([], True)
+    assert (started(story), "#11, is in the hands of @bob" in story.posts[-1]) == ([], True)
     story.parts[11].add(e.Closed(11, 2000, "fixed"))
     assert (started(story), story.thread.epic.states) == ([12], ["merged", "started"])
 
@@ -281,8 +281,8 @@ def asked(**keys):
     return rested(story)
 
 
-def said_in_a_review(story, kind, title="", inline=False, author=ALICE, on=2):
-    note = replace(story.note("Fine.", kind, on=on), title=title, author=author, review=5)
+def said_in_a_review(story, kind, title="", inline=False, author=ALICE, on=2, text="Fine."):
+    note = replace(story.note(text, kind, on=on), title=title, author=author, review=5)
     door = Door(story.settings, frozenset({ALICE.id}), frozenset({MALLORY.id}), ME)
     return story.add(*hear(story.thread, note, door, None, [replace(note, kind="inline")] * inline))
 
@@ -298,6 +298,13 @@ RUNS = {
     "a review of ours": (lambda: said_in_a_review(with_a_pull(**ADDRESSED), "review", "Changes requested"), True),
     "a plain approval": (lambda: said_in_a_review(with_a_pull(**ADDRESSED), "review", "Approved"), False),
     "one with inline comments": (lambda: said_in_a_review(with_a_pull(**ADDRESSED), "review", "Approved", True), True),
+    "a review that says LGTM": (lambda: said_in_a_review(with_a_pull(**ADDRESSED), "review", text="LGTM 👍"), False),
+    "inline thanks": (lambda: said_in_a_review(with_a_pull(**ADDRESSED), "inline", text="Thanks!"), False),
+    "a review of one that was taken back": (
+        lambda: said_in_a_review(withdrawn(with_a_pull(**ADDRESSED), True), "review", "Changes requested"),
+        False,
+    ),
+    "a reply to an epic that was stopped": (lambda: rested(epic(**ADDRESSED).say("/stop")).say("Why?"), True),
     "a reply to a plan": (lambda: planned(**ADDRESSED).say("Why?"), True),
     "a reply to a question": (lambda: asked(**ADDRESSED).say("Blue.", on=2), True),
     "thanks on what is merged": (lambda: merged(**ADDRESSED).say("Thanks!"), False),
@@ -343,6 +350,7 @@ COLUMNS = {
         "running",
     ),
     "someone else's pull request closed it": (lambda: planned().add(e.Closed(1, 2000, "fixed")), "blocked", "done"),
+    "a duplicate was dragged to Done": (lambda: planned().add(e.Closed(1, 2000)), "done", "done"),
     "it waits for a slot": (approved, "ready", "ready"),
     "a reply waits for a slot": (lambda: planned().say("Why?"), "blocked", "blocked"),
     "a usage limit holds it": (lambda: running().ends("usage_limit"), "running", "blocked"),
@@ -416,3 +424,17 @@ def test_the_prompt_and_the_pull_request_name_every_gate():
     passed = "policy passed; `make` passed; evidence recorded; review passed."
     assert passed in story.posts[-1]
     assert passed in next(write.footer for write in story.say("/publish").push().writes if hasattr(write, "footer"))
+
+
+@pytest.mark.parametrize(
+    ("text", "is_go"),
+    [("LGTM, thanks!", True), ("@orderbot LGTM", True), ("@orderbot2 LGTM", False), ("Thanks", False)],
+)
+def test_a_phrase_may_come_with_thanks_or_a_mention(text, is_go):
+    assert planned(**PHRASES).say(text).thread.approved == is_go
+
+
+def test_thanks_on_a_closed_issue_that_was_once_assigned_starts_nothing():
+    story = Story(start_on=["assigned"])
+    subject = replace(Subject(story.note("Old.", "issue"), 5), assignees=frozenset({"orderbot"}), closed_at=5)
+    assert not story.hear(story.note("Thanks!"), Backstory(subject, [subject.opening])).thread.enrolled

@@ -314,3 +314,15 @@ def test_what_github_refuses_of_an_epic_is_said_and_loses_no_part(w):
     assert sum("could not make it a sub-issue" in reply for reply in w.replies(epic)) == 1
     assert "could not close this issue" in w.replies(epic)[-1]
     assert len(w.repo.issues) == 1 + 1 + 1
+
+
+@pytest.mark.parametrize(("author", "is_built"), [("bob", False), ("mallory", True)])
+def test_a_part_that_a_teammate_has_a_pull_request_for_is_theirs(w, author, is_built):
+    epic = split(w)
+    first, second, _ = epic.sub_issues
+    w.github.account(author)
+    w.github.push(w.repo, "mine", {"service": "Mine.\n"}, by=author)
+    w.github.open_pull(w.repo, "mine", "The service", f"Closes #{second.number}", by=author)
+    w.configure(start_on=["assigned"])
+    merge(w, first)
+    assert (w.thread(second).approved, "in the hands of @bob" in w.replies(epic)[-1]) == (is_built, not is_built)

@@ -49,7 +49,7 @@ class PartStarted(Event, frozen=True, tag="part_started"):
 
 
 class PartScouted(Event, frozen=True, tag="part_scouted"):
-    """Just before its turn. With assignees, it is theirs to do."""
+    """Just before its turn. `assignees` are those who have it, or a pull request for it."""
 
     part: int
     assignees: tuple[str, ...] = ()

@@ -28,11 +28,15 @@ def is_for_others(thread: Thread, note: Note, message: Message, door: Door, revi
         return not (prefixed or command_in(message.text) or is_answer(thread, note))
     if note.kind == "review" and note.title == "Approved" and not any(one.kind == "inline" for one in review):
         return True
-    return not (is_on_our_pull(thread, note) or is_answer(thread, note))
+    if is_answer(thread, note):
+        return False
+    return not is_on_our_pull(thread, note) or all(starting.is_courtesy(text, settings) for _, text in texts)
 
 
 def is_on_our_pull(thread: Thread, note: Note) -> bool:
-    return thread.live and thread.pull is not None and thread.pull.number == note.place.number != thread.number
+    """One that was taken back is theirs."""
+    is_ours = thread.live and not thread.life.withdrawn
+    return is_ours and thread.pull is not None and thread.pull.number == note.place.number != thread.number
 
 
 def is_answer(thread: Thread, note: Note) -> bool:

@@ -304,7 +304,7 @@ def _with_text(orders: Orders, thread: Thread, note: Note, text: Message, door: 
         # As if it had been heard in time: it is answered, but the closing has taken back any go.
         return replace(orders, messages=(text,), ends=ends)
     go, agent = (
-        door.go or starting.how_approved(thread, note, text.text, door.settings),
+        door.go or starting.how_approved(thread, note, text.text, door.settings, door.me.login),
         chosen_agent(text.title, note.body, text.text),
     )
     return replace(orders, messages=(text,), go=go, ends=ends, agent=agent)

@@ -13,6 +13,7 @@ from order_taker.core.thread import Thread
 # What people put beside a phrase without changing its meaning. Any other symbol may turn it round.
 CHEERS = re.compile(
     r"[👍👌👏🙌🙏✅✔🚀🚢🎉✨💯🔥❤🙂😊😀🏻-🏿\ufe0f]|:(?:\+1|thumbsup|shipit|rocket|tada|white_check_mark):"
+    r"|(?i:\bthank(?:s| you)\b)"
 )
 QUOTED_OR_CODE = re.compile(r"^\s*>|^ {4}|[`<]|~~", re.MULTILINE)
 
@@ -35,7 +36,7 @@ def why_not_start(note: Note, text: str, subject: Subject, settings: Settings, m
 def is_handed_over(subject: Subject, settings: Settings, me: str) -> bool:
     """It is assigned or labelled for us already, perhaps since before anyone was watching."""
     is_assigned = "assigned" in settings.start_on and me.casefold() in subject.assignees
-    return is_assigned or bool(start_labels(settings) & subject.labels)
+    return not subject.closed_at and (is_assigned or bool(start_labels(settings) & subject.labels))
 
 
 def _triggers(note: Note, text: str, settings: Settings, me: str) -> bool:
@@ -66,15 +67,22 @@ def why_excluded(subject: Subject, settings: Settings) -> str:
     return next((f"only_if.{name} does not hold" for name, fails in failed.items() if fails), "")
 
 
-def how_approved(thread: Thread, note: Note, text: str, settings: Settings) -> str:
+def how_approved(thread: Thread, note: Note, text: str, settings: Settings, me: str = "") -> str:
     """Three spellings of one event. Empty when the note is none of them."""
     if note.kind in ("assigned", "labeled"):
         return BY_LABEL if is_approval(note, settings) else ""
     if said(note.body, text, settings.go_word):
         return "the go word"
+    if me:
+        text = re.sub(rf"(?i)@{re.escape(me.removesuffix('[bot]'))}(?![\w-])", "", text)
     phrases = set(map(_bare, settings.approval_phrases)) - {""}
     is_phrase = not QUOTED_OR_CODE.search(text) and bool({_bare(text), _bare(CHEERS.sub("", text))} & phrases)
     return "an approval phrase" if is_phrase and note.kind == "comment" and _plan_waits(thread, note) else ""
+
+
+def is_courtesy(text: str, settings: Settings) -> bool:
+    """It asks for nothing."""
+    return _bare(CHEERS.sub("", text)) in {"", "lgtm", *map(_bare, settings.approval_phrases)} and "?" not in text
 
 
 def _bare(text: str) -> str:

@@ -44,6 +44,9 @@ def column(thread: Thread, card: Card, outlook: Outlook) -> Column | None:
     if thread.is_finished:
         return "done"
     if not thread.live:
+        # Only a person can have put it there, as for a duplicate.
+        if card.column == "done" and not thread.pull:
+            return "done"
         return proposed if thread.open_pull else "failed"
     if thread.epics.deferred_to:
         return card.column

@@ -50,6 +50,8 @@ def waits_for_reply(thread: Thread) -> bool:
         return False
     if thread.halted or thread.life.trouble or (thread.gates and thread.gates.state == "held"):
         return True
+    if thread.epic and thread.epic.is_paused:
+        return True
     # There a planning answer is no plan, and people go on talking to each other after it.
     chatting = thread.session.last_stage == "plan" and (thread.is_pull or thread.is_finished)
     return thread.session.asking and (thread.session.questioned or not chatting)

@@ -199,6 +199,6 @@ def _progress(epic: Epic) -> str:
     return "\n".join(
         f"- [{'x' if state == 'merged' else ' '}] "
         + (f"#{part.number}" if part.number else messages.code(part.title))
-        + {"skipped": " (skipped)", "theirs": " (assigned)"}.get(state, "")
+        + {"skipped": " (skipped)", "theirs": " (theirs)"}.get(state, "")
         for part, state in zip(epic.parts, epic.states, strict=True)
     )

@@ -33,9 +33,10 @@ def stopping(how: str) -> str:
 
 
 def part_is_theirs(position: int, number: int, assignees: tuple[str, ...]) -> str:
+    people = ", ".join(f"@{login}" for login in assignees)
     return (
-        f"Part {position}, #{number}, is assigned to {', '.join(f'@{login}' for login in assignees)}, so I leave it to "
-        "them. The rest follows when it is merged. To have me do it after all, give your go word there."
+        f"Part {position}, #{number}, is in the hands of {people}, so I leave it to them. "
+        "The rest follows when it is merged. To have me do it after all, give your go word there."
     )
 
 

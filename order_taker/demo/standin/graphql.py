@@ -158,7 +158,9 @@ def survey(query: Query) -> Json:
     ]
     parent = issue.parent and {"number": issue.parent.number, "repository": {"databaseId": issue.parent.repo.id}}
     found = {"parent": parent, "linkedBranches": {"nodes": branches}, "subIssues": {"nodes": children}}
-    return {"repository": {"issue": found}}
+    pulls = [pull for pull in repo.pulls if pull.state == "open" and issue in closed_by(pull)]
+    closers = [{"number": pull.number, "state": "OPEN", "author": _actor(pull.user)} for pull in pulls]
+    return {"repository": {"issue": found | {"closedByPullRequestsReferences": {"nodes": closers}}}}
 
 
 def closer(query: Query) -> Json:
