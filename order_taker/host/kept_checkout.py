@@ -4,6 +4,7 @@ It is a cache, and no part of a thread's log. Its hooks are supervised like any 
 """
 
 import json
+import math
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -49,7 +50,11 @@ class KeptCheckout:
 
     def prepare(self, hooks: Hooks, commit: str) -> tuple[Names, Result | None]:
         """Returns the submodules left empty, and the result of a `setup` that failed."""
-        if (record := self._read()) and self._serves(record, hooks, commit) and (record := self._surveyed(record)):
+        if (
+            (record := self._read())
+            and self._serves(record, hooks, commit)
+            and (record := self._surveyed(record, ahead=True))
+        ):
             with suppress(OSError):
                 leavings.sweep(self._path, self._tracked(commit), record.left or {})
                 empty = self._check_out(commit, clean=False)
@@ -75,10 +80,16 @@ class KeptCheckout:
         return self._site.unlocked_clone().git
 
     def _serves(self, record: Record, hooks: Hooks, commit: str) -> bool:
+        # A file inside a submodule changes with its pointer.
+        inside = [
+            f":(literal){name}"
+            for name, is_one in self._tracked(commit).items()
+            if is_one and _reaches_into(hooks, name)
+        ]
         return (
             (record.setup, record.copies) == (hooks.setup, copies.digests(self._site.settings))
             and not runs.was_launched(self._teardown)
-            and self._git.succeeds("diff-tree", "-r", "--quiet", record.commit, commit, "--", *_globs(hooks))
+            and self._git.succeeds("diff-tree", "-r", "--quiet", record.commit, commit, "--", *_globs(hooks), *inside)
         )
 
     def _set_up(self, hooks: Hooks, commit: str) -> tuple[Names, Record]:
@@ -88,15 +99,14 @@ class KeptCheckout:
         self._launch(self._setup, hooks.setup, commit)
         return empty, record
 
-    def _surveyed(self, record: Record) -> Record | None:
+    def _surveyed(self, record: Record, ahead: bool = False) -> Record | None:
         """None unless its `setup` succeeds. Nothing else runs there until this is written."""
         if record.left is None:
             if not runs.was_launched(self._setup) or self._await(self._setup).status != "succeeded":
                 return None
-            since = self._setup.request.stat().st_mtime
-            self._write(
-                record := record._replace(left=leavings.survey(self._path, self._tracked(record.commit), since))
-            )
+            began, ended = self._setup.request.stat().st_mtime, self._setup.result.stat().st_mtime
+            left = leavings.survey(self._path, self._tracked(record.commit), began, ended if ahead else math.inf)
+            self._write(record := record._replace(left=left))
         return record
 
     def _check_out(self, commit: str, clean: bool) -> Names:
@@ -141,4 +151,8 @@ class KeptCheckout:
 
 
 def _globs(hooks: Hooks) -> list[str]:
-    return [f":(glob){pattern}" for pattern in hooks.inputs]
+    return [f":(glob){pattern.rstrip('/')}{below}" for pattern in hooks.inputs for below in ("", "/**")]
+
+
+def _reaches_into(hooks: Hooks, submodule: str) -> bool:
+    return any(one.removeprefix("./").startswith((f"{submodule}/", "*")) for one in hooks.inputs)

@@ -7,16 +7,21 @@ from pathlib import Path, PurePath
 
 from order_taker.system.files import delete
 
+# No file has this stamp. It is for one that `setup` deleted, or that was changed later through a hard link.
+LOST = "lost"
 
-def survey(top: Path, tracked: Mapping[str, bool], since: float) -> dict[str, str]:
+
+def survey(top: Path, tracked: Mapping[str, bool], began: float, ended: float) -> dict[str, str]:
     """Each path's stamp. `tracked` says of each of the commit's paths whether it is a submodule."""
     ours, submodules = _with_parents(tracked), tuple(f"{name}/" for name, is_one in tracked.items() if is_one)
-    return {
-        name: _stamp(found)
-        for name, found in _walk(top)
+    there = {name: found for name, found in _walk(top) if not (name.startswith(submodules) and "/.git/" in name)}
+    made = {
+        name: _stamp(found) if found.st_mtime <= ended else LOST
+        for name, found in there.items()
         if not (name in ours or name.startswith(submodules))
-        or (found.st_ctime > since and not stat.S_ISDIR(found.st_mode))
+        or (found.st_ctime > began and not stat.S_ISDIR(found.st_mode))
     }
+    return made | {name: LOST for name in tracked if not os.path.lexists(top / name)}
 
 
 def sweep(top: Path, tracked: Mapping[str, bool], left: Mapping[str, str]) -> None:
@@ -45,11 +50,11 @@ def _stamp(found: os.stat_result) -> str:
 
 
 def _walk(top: Path) -> Iterator[tuple[str, os.stat_result]]:
-    """A directory comes before what it holds, and may be deleted then. It enters no repository's `.git`."""
+    """A directory comes before what it holds, and may be deleted then. It leaves out the checkout's own `.git`."""
     waiting = [""]
     while waiting:
         for entry in list(os.scandir(top / (prefix := waiting.pop()))):
             if (name := prefix + entry.name) != ".git":
                 yield name, (found := entry.stat(follow_symlinks=False))
-                if stat.S_ISDIR(found.st_mode) and entry.name != ".git" and os.path.lexists(entry):
+                if stat.S_ISDIR(found.st_mode) and os.path.lexists(entry):
                     waiting.append(f"{name}/")

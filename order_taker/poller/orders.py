@@ -2,11 +2,12 @@
 
 import math
 
-from order_taker.config import Repo
+from order_taker.config import AGENTS, Repo
 from order_taker.config.settings import Chore
 from order_taker.context import Context
 from order_taker.core import events as e
-from order_taker.core.intake.opening import issue_of
+from order_taker.core.intake.given import comes_too_soon
+from order_taker.core.intake.opening import check, issue_of
 from order_taker.core.machine import MACHINE, OrderRecord
 from order_taker.core.steps import chores
 from order_taker.core.values import Key
@@ -16,7 +17,7 @@ from order_taker.poller import taking
 from order_taker.poller.identity import identify
 from order_taker.store import orders
 
-RETRY_SECONDS = 10
+RETRY_SECONDS, SOON_SECONDS = 10, 0.25
 # A timer does not count the time that the machine sleeps, nor a change of zone.
 LOOK_SECONDS = 60
 
@@ -30,20 +31,24 @@ def step(context: Context) -> float:
 
 
 def answer_waiting(context: Context, only: Key | None = None) -> float:
-    """One that GitHub cannot answer yet holds back the later ones on its thread, and no other."""
-    store, stuck = context.store, set[object]()
+    """One that must go on waiting holds back the later ones on its thread, and no other."""
+    store, stuck = context.store, dict[object, float]()
     for order in orders.waiting_on(store, only) if only else store.machine().waiting:
         whose = orders.key_of(store, order.given.repo, order.number) or (order.given.repo, order.number)
         try:
-            if whose not in stuck:
+            if whose in stuck:
+                continue
+            if isinstance(whose, Key) and comes_too_soon(store.thread(whose), order.given):
+                stuck[whose] = SOON_SECONDS
+            else:
                 _answer(context, order)
         except Outage:
-            stuck.add(whose)
+            stuck[whose] = RETRY_SECONDS
         except (GitHubError, Problem) as error:
             ref = f"{order.given.repo}#{order.number}".removesuffix("#0")
             cause = str(error) if isinstance(error, Problem) else taking.unreadable(context, ref, error)
             store.append(MACHINE, [e.OrderAnswered(order.id, refusal=cause)])
-    return RETRY_SECONDS if stuck else math.inf
+    return min(stuck.values(), default=math.inf)
 
 
 def _answer(context: Context, order: OrderRecord) -> None:
@@ -58,6 +63,7 @@ def _answer(context: Context, order: OrderRecord) -> None:
         if not store.machine().orders[order.id].waits:
             return
         if given.kind == "new":
+            check(given, settings, AGENTS)
             # No thread has a number yet, so the write goes in the repo's own outbox.
             store.append(Key(repo.id, 0), [e.WriteQueued(issue_of(order.id, given))])
             store.append(MACHINE, [e.OrderAnswered(order.id)])

@@ -11,6 +11,7 @@ from order_taker.config import Repo
 from order_taker.context import Context
 from order_taker.core import actions as a
 from order_taker.core.events import Event
+from order_taker.core.intake.given import comes_too_soon
 from order_taker.core.intake.unlogged import Unchecked
 from order_taker.core.machine import MACHINE
 from order_taker.core.outlook import Outlook
@@ -164,7 +165,7 @@ class Router:
             owed = [action for action in owed if isinstance(action, a.Interrupt)]
             if runs := [run for run in runs if self._context.host.ask(api.IsAlive(key, run.id))]:
                 self._come_back(key, ALIVE_RETRY)
-        if waiting_on(self._store, key):
+        if (ordered := waiting_on(self._store, key)) and not comes_too_soon(thread, ordered[0].given):
             # An order that was given with no daemon comes before anything new begins.
             owed = [action for action in owed if isinstance(action, a.Interrupt | a.Send | a.AwaitRun)]
             self._ordered.add(key)

@@ -54,7 +54,8 @@ class OrderList:
         outcome = before_its_thread(order) or (key and self._read(order, key)) or Outcome("done")
         if not outcome.is_final:
             outcome = outcome._replace(text=" ".join(filter(None, [outcome.text, self._hindrance(order, key)])))
-        return Row(order, outcome, bool(key and self._backend.store.thread(key).enrolled))
+        is_watched = order.given.repo in self._backend.repos()
+        return Row(order, outcome, bool(key and is_watched and self._backend.store.thread(key).enrolled))
 
     def _read(self, order: OrderRecord, key: Key) -> Outcome:
         store, (version, known) = self._backend.store, self._known.get(order.id, (0, Outcome("waiting")))

@@ -38,6 +38,10 @@ def give(backend: Backend, given: e.OrderGiven, now: bool = False) -> OrderRecor
                 obey(store.thread(key), settings, given, store.clock())
                 if now or daemon_pid(backend.paths):
                     orders.carry_out(store, order, key, settings)
+            elif key and given.kind == "stop" and daemon_pid(backend.paths):
+                # A run ends now. The order keeps its place, to stop whatever those before it begin.
+                with suppress(Problem):
+                    store.append(key, obey(store.thread(key), settings, given, store.clock()))
         except Problem as problem:
             store.append(MACHINE, [e.OrderAnswered(order.id, refusal=str(refusal := problem))])
     wake_daemon(backend.paths)

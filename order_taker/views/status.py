@@ -12,6 +12,7 @@ from order_taker.errors import Problem
 from order_taker.health import Health, RepoHealth, read_health
 from order_taker.host import api
 from order_taker.store import Standing
+from order_taker.store.orders import key_of
 from order_taker.system.presence import daemon_pid
 from order_taker.system.shortage import disk_problem
 from order_taker.takeover import not_taken_over
@@ -57,6 +58,8 @@ class ChoreStatus(Struct):
     title: str
     cron: str
     next_at: str | None
+    # Why its last issue was not opened, or why its next may not be.
+    problem: str | None
 
 
 class RepoStatus(Struct):
@@ -181,7 +184,21 @@ def _repo(
 def _chores(backend: Backend, name: str) -> list[ChoreStatus]:
     machine, now = backend.store.machine(), backend.store.clock()
     listed = backend.config.repos[name].chores
-    return [ChoreStatus(one.title, one.cron, timestamp(next_time(machine, name, one, now))) for one in listed]
+    return [
+        ChoreStatus(one.title, one.cron, timestamp(next_time(machine, name, one, now)), _hold(backend, name, one.title))
+        for one in listed
+    ]
+
+
+def _hold(backend: Backend, name: str, title: str) -> str | None:
+    machine = backend.store.machine()
+    if not (known := machine.chores.get((name, title))):
+        return None
+    if (order := machine.orders.get(known.order)) and order.answer and order.answer.refusal:
+        return f"The last one was not opened. {order.answer.refusal}"
+    key = key_of(backend.store, name, known.number)
+    is_open = key and known.number not in backend.store.thread(key).life.closed
+    return f"None is opened while #{known.number} is open." if is_open else None
 
 
 def activity(thread: Thread) -> str:

@@ -133,3 +133,31 @@ def test_stop_ends_a_setup_that_verify_waits_for(make_world):
     wait_for(lambda: p.verdicts == ["stopped"])
     result = wait_for(lambda: list((w.paths.state / "verify").glob("*.kept/setup/run.json")))[0]
     assert (json.loads(result.read_text())["status"], w.repo.pulls) == ("stopped", [])
+
+
+def test_an_agents_edit_through_a_hard_link_is_not_taken_for_setups(make_world):
+    p = Project(make_world, verify="! grep patched deps/shared")
+    shared = shlex.quote(str(p.log.with_name("store")))
+    # As pnpm does, it makes the store's file anew if that was changed.
+    fetch = f"grep -qx sound {shared} || {{ rm -f {shared}; echo sound > {shared}; }}"
+    p.w.configure(setup=f"{p.note('setup')}; {fetch}; mkdir -p deps; ln {shared} deps/shared")
+    result = shlex.quote(str(p.w.paths.state / "verify")) + "/*.kept/setup/run.json"
+    later = f"until [ -e {result} ]; do sleep 0.05; done; until [ deps/shared -nt {result} ]"
+    p.round(f"{later}; do echo patched > deps/shared; done; {commit('a')}")
+    assert (p.verdicts, p.ran) == (["succeeded"], ["setup", "teardown", "setup"])
+
+
+@pytest.mark.parametrize(
+    ("setup", "verify", "change", "setups"),
+    [
+        ('[ "$ORDER_TAKER_STAGE" != verify ] || rm README.md', "test ! -e README.md", "b", 3),
+        ("git init -q deps", "test ! -e deps/.git/x && touch deps/.git/x", "b", 1),
+        ("true", "true", "pk/a/requirements", 2),
+    ],
+)
+def test_a_deletion_a_nested_repository_and_a_matched_directory(make_world, setup, verify, change, setups):
+    p = Project(make_world, verify=verify, setup_inputs=["lock", "pk/*"])
+    p.w.configure(setup=f"{p.note('setup')}; {setup}")
+    p.round(commit("a"))
+    p.round(commit(change))
+    assert (p.verdicts, p.ran.count("setup")) == (["succeeded"] * 2, setups)

@@ -180,6 +180,8 @@ def test_a_key_that_is_set_gets_no_proposal():
         (JEST | {"pnpm-lock.yaml": ""}, {}, "pnpm-lock.yaml"),
         ({"pyproject.toml": "", "uv.lock": ""}, {}, "uv.lock"),
         (NPM, {"setup": "make deps"}, None),
+        ({"pyproject.toml": "", "uv.lock": 'source = { directory = "dep" }'}, {}, None),
+        (NPM | {"package.json": json.dumps({"dependencies": {"dep": "file:dep"}})}, {}, None),
         (NPM | {"package.json": json.dumps({"scripts": {"prepare": "tsc"}})}, {}, None),
         (NPM | {"pyproject.toml": "", "uv.lock": "", "src/fast.c": ""}, {}, None),
     ],

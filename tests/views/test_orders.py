@@ -190,6 +190,7 @@ def test_a_chore_with_nothing_to_change_closes_itself_quietly_and_an_open_one_ho
         w.skip(86_400)
         w.settle()
     assert (len(w.repo.issues), len(w.repo.pulls)) == (3, 1)
+    assert "None is opened while #2 is open." in command(w, "status").stdout
 
 
 def test_usage_tells_what_became_of_the_pull_requests(w):
@@ -205,3 +206,51 @@ def test_usage_tells_what_became_of_the_pull_requests(w):
     assert total["cost_per_merged_usd"] == pytest.approx(report["total"]["cost_usd"] / 3)
     assert (agent, repo) == (total | {"name": "claude"}, total | {"name": "acme/widgets"})
     assert "Cost each" in command(w, "usage").stdout
+
+
+@pytest.mark.parametrize(
+    ("kinds", "states"),
+    [
+        (("cleanup", "take"), ["done", "done"]),
+        (("say", "stop", "take"), ["failed", "done", "done"]),
+        (("publish", "cleanup"), ["done", "done"]),
+        (("publish", "say"), ["done", "done"]),
+        (("say", "cleanup"), ["failed", "done"]),
+    ],
+)
+def test_an_order_waits_for_what_the_one_before_it_set_going(w, face, kinds, states):
+    _, key, head = held(w, face)
+    w.agent.on(stage="writing", shell=commit("more"))
+    give = {
+        "take": lambda: orders.take(face, "widgets#1", publish=True),
+        "say": lambda: orders.say(face, key, "More."),
+        "publish": lambda: orders.publish(face, key, head),
+        "stop": lambda: orders.stop(face, key),
+        "cleanup": lambda: orders.cleanup(face, key),
+    }
+    for kind in kinds:
+        give[kind]()
+    w.settle()
+    assert [state for _, state, _ in shown(face)[1:]] == states, shown(face)
+    assert len(w.repo.pulls) == bool({"publish", "take"} & set(kinds))
+
+
+def test_a_stop_ends_the_run_though_an_earlier_order_waits_for_github(w, face):
+    w.agent.on(hold="tool")
+    w.stop()
+    w.spawn("run")
+    issue = w.github.open_issue(w.repo, "Greet", "Please.")
+    wait_for(w.held)
+    w.github.fail(lambda one: one.method == "GET", 502, times=10_000)
+    orders.take(face, "widgets#1", publish=False)
+    orders.stop(face, w.key(issue))
+    assert wait_for(lambda: w.events(issue, e.RunEnded))[0].status == "stopped"
+
+
+def test_a_chore_that_could_not_start_is_not_opened_and_status_says_why(w):
+    chore = {"title": "Tidy", "body": "/agent nobody", "cron": "@daily"}
+    w.configure(repos={"acme/widgets": {"path": str(w.clone), "chores": [chore]}})
+    w.settle()
+    w.skip(86_400)
+    w.settle()
+    assert (w.repo.issues, "The last one was not opened." in command(w, "status").stdout) == ({}, True)

@@ -51,6 +51,8 @@ def _show_repo(repo: view.RepoStatus) -> None:
         due = datetime.fromisoformat(chore.next_at or "").astimezone()
         when = f"next on {due:%a %F %R}" if due > datetime.now(UTC) else f"owed since {due:%a %F %R}"
         show(f"Chore: {one_line(chore.title, 60)}, {when}", indent=2, dim=True)
+        if chore.problem:
+            show(one_line(chore.problem, 300), indent=4, fg="yellow")
     rows = [_row(thread) for thread in repo.threads]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for thread, row in zip(repo.threads, rows, strict=True):

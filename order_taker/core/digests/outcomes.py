@@ -14,6 +14,7 @@ OrderState = Literal["waiting", "under way", "done", "failed", "refused", "withd
 # A thread can seem to rest between the events of one step, which are stored together.
 ONE_STEP = 1
 BEGINNINGS = (e.MessageAccepted, e.CommandGiven, e.Taken, e.PublishRequested, e.CleanupRequested, e.Closed)
+RESULTS = (e.Pushed, e.PullJoined, e.NothingNeeded)
 
 
 class Outcome(NamedTuple):
@@ -36,17 +37,24 @@ def before_its_thread(order: OrderRecord) -> Outcome | None:
 
 def in_its_thread(order: OrderRecord, key: Key, entries: Sequence[e.Entry], position: int) -> Outcome:
     """It is over when its thread first has nothing more to do. `position` is where its own events end."""
-    thread, last, kind = fold(key, entries[:position]), Outcome("done", "Done."), order.given.kind
+    thread, kind = fold(key, entries[:position]), order.given.kind
+    last = Outcome("done", "Done.")
+    cause: e.Event | None = None
     if kind == "publish":
         last = Outcome("failed", "Not published: it was set aside.")
     for entry in entries[position:]:
-        if not _is_at_it(thread) and (entry.at - thread.updated >= ONE_STEP or isinstance(entry.event, BEGINNINGS)):
+        event = entry.event
+        if not _is_at_it(thread) and (entry.at - thread.updated >= ONE_STEP or isinstance(event, BEGINNINGS)):
             break
-        if kind == "take" and isinstance(entry.event, e.Taken):
+        if kind == "take" and isinstance(event, e.Taken):
             return Outcome("done", "A later take replaced it.")
-        before, thread = thread, apply(thread, entry.event, entry.at)
-        if found := _of(entry.event, before, thread):
-            last = _for(kind, found, entry.event) or last
+        if isinstance(event, e.CleanedUp) and kind not in ("stop", "cleanup"):
+            if isinstance(cause, RESULTS) or (kind == "say" and isinstance(cause, e.RunEnded)):
+                return last
+            return Outcome("failed", "Its thread was cleaned up before it was done.")
+        before, thread = thread, apply(thread, event, entry.at)
+        if (found := _of(event, before, thread)) and (found := _for(kind, found, event)):
+            last, cause = found, event
         if kind in ("stop", "cleanup") and _has_ended(kind, thread):
             break
     if kind in ("stop", "cleanup") and _has_ended(kind, thread):
@@ -55,11 +63,13 @@ def in_its_thread(order: OrderRecord, key: Key, entries: Sequence[e.Entry], posi
 
 
 def _is_at_it(thread: Thread) -> bool:
-    return thread.busy or bool(thread.showing.status_asked or (thread.terminal and thread.terminal.recalled_by))
+    asked = thread.showing.status_asked or (thread.terminal and thread.terminal.recalled_by)
+    return thread.busy or bool(asked or (thread.epic and thread.epic.order))
 
 
 def _has_ended(kind: e.OrderKind, thread: Thread) -> bool:
-    return not (thread.runs or thread.pushing or thread.terminal) if kind == "stop" else not thread.ending
+    going = thread.runs or thread.pushing or thread.terminal or (thread.epic and thread.epic.order)
+    return not going if kind == "stop" else not thread.ending
 
 
 def _for(kind: e.OrderKind, found: Outcome, event: e.Event) -> Outcome | None:
@@ -92,6 +102,10 @@ def _of(event: e.Event, before: Thread, thread: Thread) -> Outcome | None:
             )
         case e.CleanedUp():
             return Outcome("done", " ".join(["Cleaned up.", *(f"Work is saved as {ref}." for ref in event.rescued)]))
+        case e.NothingNeeded():
+            return Outcome("done", "There was nothing to change.")
+        case e.EpicPlanned() if thread.approved:
+            return Outcome("done", f"It is split into {len(event.parts)} parts, which go on in their own threads.")
         case e.Undone():
             return Outcome("done", "The last turn was taken back.")
     return Outcome("failed", text) if (text := _failure(event, before)) else None

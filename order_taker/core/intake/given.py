@@ -15,3 +15,15 @@ def obey(thread: Thread, settings: Repo, given: e.OrderGiven, now: float) -> lis
     publish = commands.publish_shown if given.text else commands.publish
     rule = {"stop": commands.stop, "cleanup": commands.cleanup, "publish": publish}[given.kind]
     return rule(thread, settings, Order(given.by, Place(thread.place.number), rest=given.text))
+
+
+def comes_too_soon(thread: Thread, given: e.OrderGiven) -> bool:
+    """Whether an order that waited would cut across what an earlier one set going."""
+    released = thread.gates and thread.gates.released and thread.gates.state == "checking"
+    if given.kind == "stop":
+        return False
+    if (released or thread.unpublished.requested) and not thread.halted:
+        return True
+    if given.kind == "take":
+        return bool(thread.ending or thread.outbox.waiting or any(run.stopping for run in thread.runs))
+    return given.kind == "cleanup" and bool(thread.proposal and not thread.proposal.withdrawn)

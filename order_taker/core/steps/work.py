@@ -47,8 +47,11 @@ def command(thread: Thread, settings: Repo, stage: Stage) -> str:
 
 
 def hooks_of(thread: Thread, settings: Repo) -> Hooks:
-    inputs = thread.work.project.setup_inputs if settings.setup_inputs is None else tuple(settings.setup_inputs)
-    return Hooks(command(thread, settings, "setup"), command(thread, settings, "teardown"), inputs)
+    """The repo's inputs say nothing of a `setup` that the user has put in place of the repo's."""
+    project, setup = thread.work.project, command(thread, settings, "setup")
+    repos = project.setup_inputs if project.setup in (None, setup) else ()
+    inputs = repos if settings.setup_inputs is None else tuple(settings.setup_inputs)
+    return Hooks(setup, command(thread, settings, "teardown"), inputs)
 
 
 def sets_up_ahead(thread: Thread, settings: Repo, stage: Stage) -> bool:

@@ -14,6 +14,7 @@ INPUTS = {
     "pnpm": ("pnpm-lock.yaml", "pnpm-workspace.yaml", "**/package.json", ".npmrc"),
 }
 INSTALL_SCRIPTS = ("preinstall", "install", "postinstall", "prepublish", "preprepare", "prepare", "postprepare")
+LOCAL = re.compile(r"""["' @]file:""")
 HOOKS_ONLY = re.compile(r"husky(?: install)?(?: \|\| true)?|simple-git-hooks|lefthook install")
 # npm is what remains: its lock file is often a stray beside another manager's.
 SIGNS = {
@@ -53,9 +54,11 @@ def recipe(files: Files) -> Recipe | None:
 
 
 def _builds(files: Files, manager: str, package: object) -> bool:
-    """Whether the install runs the project's own code, whose result depends on more than the lock file."""
+    """Whether the install runs or copies the project's own code, and so depends on more than the lock file."""
     packages = [package, *(_package(files, member) for member in _members(files, manager, package))]
     scripts = [lookup(one, "scripts", name) for one in packages for name in INSTALL_SCRIPTS]
+    if any(LOCAL.search(files.text(name)) for name in ("package.json", "pnpm-lock.yaml", *NPM_LOCKS)):
+        return True
     return "binding.gyp" in files.names or any(script and not HOOKS_ONLY.fullmatch(str(script)) for script in scripts)
 
 

@@ -11,6 +11,7 @@ TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
 DJANGO_TEST_FILE = re.compile(r"(?:^|/)test[^/]*\.py$")
 INPUTS = ("uv.lock", "**/pyproject.toml", "uv.toml", ".python-version")
 COMPILED = (".c", ".cc", ".cpp", ".pyx", ".rs", "setup.py")
+LOCAL = re.compile(r"^source = \{ (?:directory|path) =", re.MULTILINE)
 OTHER_LOCKS = ("poetry.lock", "pdm.lock", "Pipfile.lock")
 
 
@@ -36,8 +37,8 @@ def recipe(files: Files) -> Recipe | None:
         test = f"{runner}{'--with pytest ' if pytest is None else ''}python -m pytest"
     # Where there is no lock file, `uv sync` writes one. `uv run` installs by itself.
     install = shlex.join(["uv", "sync", *options]) if locked else ""
-    # A compiled extension is built by the install, from files that no list would name.
-    is_built = any(name.endswith(COMPILED) for name in files.names)
+    # A compiled extension or a local package is built by the install, from files that no list would name.
+    is_built = any(name.endswith(COMPILED) for name in files.names) or LOCAL.search(files.text("uv.lock"))
     return Recipe("uv", install, test, runner, inputs=() if is_built else INPUTS)
 
 
