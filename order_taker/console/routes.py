@@ -202,7 +202,7 @@ class Site:
     # Actions.
 
     def _back(self, address: str, notice: Notice) -> Response:
-        return RedirectResponse(f"{address}?notice={self._pages.keep(notice)}", 303)
+        return RedirectResponse(f"{address}?notice={self._pages.keep(notice)}{'' if notice.text else '#orders'}", 303)
 
     def _do(self, request: Request, address: str, action: Callable[[], str]) -> Response:
         form = request.scope["path"]

@@ -7,12 +7,12 @@ from msgspec import Struct
 from order_taker.core.records import Outgoing
 from order_taker.core.steps.chores import next_time
 from order_taker.core.thread import Thread
+from order_taker.core.values import Key
 from order_taker.core.wording.team import backlog
 from order_taker.errors import Problem
 from order_taker.health import Health, RepoHealth, read_health
 from order_taker.host import api
 from order_taker.store import Standing
-from order_taker.store.orders import key_of
 from order_taker.system.presence import daemon_pid
 from order_taker.system.shortage import disk_problem
 from order_taker.takeover import not_taken_over
@@ -196,8 +196,8 @@ def _hold(backend: Backend, name: str, title: str) -> str | None:
         return None
     if (order := machine.orders.get(known.order)) and order.answer and order.answer.refusal:
         return f"The last one was not opened. {order.answer.refusal}"
-    key = key_of(backend.store, name, known.number)
-    is_open = key and known.number not in backend.store.thread(key).life.closed
+    repo = machine.repos.get(name) if known.number else None
+    is_open = repo and known.number not in backend.store.thread(Key(repo.id, known.number)).life.closed
     return f"None is opened while #{known.number} is open." if is_open else None
 
 

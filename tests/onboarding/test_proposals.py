@@ -188,3 +188,8 @@ def test_a_key_that_is_set_gets_no_proposal():
 )
 def test_inputs_are_proposed_for_a_proposed_setup_that_builds_nothing(files, present, first):
     assert next(iter(proposal(files, **present).inputs), None) == first
+
+
+def test_the_inputs_have_what_a_build_of_the_project_reads():
+    project = '[project]\nreadme = "README.md"\nlicense-files = ["LICEN[CS]E*", "../LICENSE"]'
+    assert proposal({"pyproject.toml": project, "uv.lock": ""}).inputs[-2:] == ("README.md", "LICEN[CS]E*")

@@ -96,9 +96,9 @@ def test_say_queues_with_no_daemon_and_counts_as_a_comment(w):
     assert w.agent.calls()[-1].token in w.replies(issue)[-1]
 
 
-def test_what_the_terminal_cannot_do_is_refused_there_and_leaves_no_trace(w):
-    w.open()
-    before = w.store.position()
+def test_what_the_terminal_cannot_do_is_refused_there_and_leaves_its_thread_alone(w):
+    issue = w.open()
+    before = w.thread(issue).version
     refusals = {
         ("say", "widgets#1", " "): "no visible text",
         ("say", "widgets#1", HUSH): "ignore word",
@@ -112,7 +112,7 @@ def test_what_the_terminal_cannot_do_is_refused_there_and_leaves_no_trace(w):
         assert (refused.status, cause in refused.stderr) == (1, True), refused
     w.paths.config.write_text("{")
     assert "config.json" in command(w, "say", "widgets#1", "Hello").stderr
-    assert w.store.position() == before
+    assert (w.thread(issue).version, w.store.machine().waiting) == (before, [])
 
 
 def test_pause_lets_a_run_finish_queues_comments_and_lasts_through_a_restart(w):

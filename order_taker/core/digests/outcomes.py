@@ -73,6 +73,8 @@ def _has_ended(kind: e.OrderKind, thread: Thread) -> bool:
 
 
 def _for(kind: e.OrderKind, found: Outcome, event: e.Event) -> Outcome | None:
+    if kind == "say" and isinstance(event, e.StopRequested):
+        return Outcome("failed", f"{found.text} What was said is kept, and goes with the next comment.")
     if kind != "publish" or isinstance(event, e.Pushed | e.PullJoined | e.WriteAbandoned):
         return found
     return None if isinstance(event, e.RunEnded) else Outcome("failed", f"Not published. {found.text}")

@@ -13,6 +13,10 @@ from order_taker.onboarding.proposals.values import Files
 
 RULES = (node.recipe, uv.recipe, cargo.recipe, go.recipe)
 KEYS = ("setup", "verify")
+NO_INPUTS = (
+    "No setup_inputs is proposed, since the install may build the project's own code. "
+    "If it does not, list the lock file there, and verify will not install each time."
+)
 
 
 class Proposal(NamedTuple):
@@ -50,6 +54,8 @@ def propose(files: Files, setup: str | None = None, verify: str | None = None) -
     words = " ".join(commands.values()).split()
     inputs = [recipe.inputs for recipe in recipes if recipe.install and recipe.install in early]
     listed = tuple(name for some in inputs for name in some) if all(inputs) else ()
+    if inputs and not listed:
+        notes.append(NO_INPUTS)
     return Proposal(commands, [recipe.program for recipe in recipes if recipe.program in words], notes, listed)
 
 

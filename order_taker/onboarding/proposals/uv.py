@@ -12,6 +12,7 @@ DJANGO_TEST_FILE = re.compile(r"(?:^|/)test[^/]*\.py$")
 INPUTS = ("uv.lock", "**/pyproject.toml", "uv.toml", ".python-version")
 COMPILED = (".c", ".cc", ".cpp", ".pyx", ".rs", "setup.py")
 LOCAL = re.compile(r"^source = \{ (?:directory|path) =", re.MULTILINE)
+SAFE = re.compile(r"(?!.*\.\.)\w[\w./*\[\]-]*")
 OTHER_LOCKS = ("poetry.lock", "pdm.lock", "Pipfile.lock")
 
 
@@ -39,7 +40,14 @@ def recipe(files: Files) -> Recipe | None:
     install = shlex.join(["uv", "sync", *options]) if locked else ""
     # A compiled extension or a local package is built by the install, from files that no list would name.
     is_built = any(name.endswith(COMPILED) for name in files.names) or LOCAL.search(files.text("uv.lock"))
-    return Recipe("uv", install, test, runner, inputs=() if is_built else INPUTS)
+    return Recipe("uv", install, test, runner, inputs=() if is_built else (*INPUTS, *_named(project)))
+
+
+def _named(project: object) -> list[str]:
+    """The files that building the project itself reads."""
+    readme, license_ = lookup(project, "project", "readme"), lookup(project, "project", "license")
+    named = strings([readme, lookup(readme, "file"), lookup(license_, "file")])
+    return [one for one in (*named, *strings(lookup(project, "project", "license-files"))) if SAFE.fullmatch(one)]
 
 
 def _uses_uv(files: Files, project: object) -> bool:
