@@ -7,6 +7,7 @@ from msgspec import Struct
 from order_taker.core.records import Outgoing
 from order_taker.core.steps.chores import next_time
 from order_taker.core.thread import Thread
+from order_taker.core.values import Key
 from order_taker.core.wording.team import backlog
 from order_taker.errors import Problem
 from order_taker.health import Health, RepoHealth, read_health
@@ -57,6 +58,8 @@ class ChoreStatus(Struct):
     title: str
     cron: str
     next_at: str | None
+    # Why its last issue was not opened, or why its next may not be.
+    problem: str | None
 
 
 class RepoStatus(Struct):
@@ -181,7 +184,21 @@ def _repo(
 def _chores(backend: Backend, name: str) -> list[ChoreStatus]:
     machine, now = backend.store.machine(), backend.store.clock()
     listed = backend.config.repos[name].chores
-    return [ChoreStatus(one.title, one.cron, timestamp(next_time(machine, name, one, now))) for one in listed]
+    return [
+        ChoreStatus(one.title, one.cron, timestamp(next_time(machine, name, one, now)), _hold(backend, name, one.title))
+        for one in listed
+    ]
+
+
+def _hold(backend: Backend, name: str, title: str) -> str | None:
+    machine = backend.store.machine()
+    if not (known := machine.chores.get((name, title))):
+        return None
+    if (order := machine.orders.get(known.order)) and order.answer and order.answer.refusal:
+        return f"The last one was not opened. {order.answer.refusal}"
+    repo = machine.repos.get(name) if known.number else None
+    is_open = repo and known.number not in backend.store.thread(Key(repo.id, known.number)).life.closed
+    return f"None is opened while #{known.number} is open." if is_open else None
 
 
 def activity(thread: Thread) -> str:

@@ -169,4 +169,27 @@ def test_a_key_that_is_set_gets_no_proposal():
     assert commands(NPM, verify="") == ("npm ci", None)
     assert commands(NPM, setup="./install") == (None, "npm test")
     assert commands(NPM, setup="") == (None, "npm ci && npm test")
-    assert proposal(NPM, setup="a", verify="b") == ({}, [], [])
+    assert proposal(NPM, setup="a", verify="b") == ({}, [], [], ())
+
+
+@pytest.mark.parametrize(
+    ("files", "present", "first"),
+    [
+        (NPM, {}, "package-lock.json"),
+        (NPM | {"package.json": json.dumps({"scripts": {"prepare": "husky"}})}, {}, "package-lock.json"),
+        (JEST | {"pnpm-lock.yaml": ""}, {}, "pnpm-lock.yaml"),
+        ({"pyproject.toml": "", "uv.lock": ""}, {}, "uv.lock"),
+        (NPM, {"setup": "make deps"}, None),
+        ({"pyproject.toml": "", "uv.lock": 'source = { directory = "dep" }'}, {}, None),
+        (NPM | {"package.json": json.dumps({"dependencies": {"dep": "file:dep"}})}, {}, None),
+        (NPM | {"package.json": json.dumps({"scripts": {"prepare": "tsc"}})}, {}, None),
+        (NPM | {"pyproject.toml": "", "uv.lock": "", "src/fast.c": ""}, {}, None),
+    ],
+)
+def test_inputs_are_proposed_for_a_proposed_setup_that_builds_nothing(files, present, first):
+    assert next(iter(proposal(files, **present).inputs), None) == first
+
+
+def test_the_inputs_have_what_a_build_of_the_project_reads():
+    project = '[project]\nreadme = "README.md"\nlicense-files = ["LICEN[CS]E*", "../LICENSE"]'
+    assert proposal({"pyproject.toml": project, "uv.lock": ""}).inputs[-2:] == ("README.md", "LICEN[CS]E*")
