@@ -278,7 +278,7 @@ def test_a_sub_issue_with_a_session_is_given_the_parents_plan_and_its_cards_dema
     assert "evidence" in worked.schema["properties"]
     left_out, _, pointer, status = w.answers(epic)[1:]
     assert "other repos (1)" in left_out and f"Your turn, @alice: reply in #{part.number}" in pointer
-    assert f"0 of 1 merged, #{part.number} started" in status and status.endswith("Your turn.")
+    assert f"0 of 1 merged, #{part.number} started" in status and status.endswith("Your turn, @alice.")
 
 
 @pytest.mark.parametrize(("editor", "cause"), [("mallory", "`mallory`"), ("bob", "the ignore word")])
