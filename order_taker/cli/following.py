@@ -65,7 +65,9 @@ class Follower:
     def answer_earlier(self, key: Key | None) -> None:
         """Orders on a thread happen in the order given."""
         if waiting_on(self.backend.store, key) and answer_waiting(self.connect(), key) < math.inf:
-            raise Problem("An earlier order on it waits for GitHub. Try again, or withdraw that one in the console.")
+            raise Problem(
+                "An earlier order on it still waits. Let a daemon carry it out, or withdraw it in the console."
+            )
 
     def stop_on_interrupt(self) -> None:
         """The first Ctrl-C is then `/stop`, and only the second leaves."""

@@ -29,7 +29,7 @@ from order_taker.host import api
 from order_taker.poller.edits import Edits
 from order_taker.poller.survey import COMMENTS, Survey
 from order_taker.poller.unlogged import Unlogged
-from order_taker.store.orders import waiting_on
+from order_taker.store.orders import ready_on, waiting_on
 
 # A new issue can answer 404 for a moment, so a refusal is believed only when it is repeated.
 MAX_REFUSALS = 5
@@ -155,7 +155,7 @@ class Admission:
 
     def _judge_family(self, family: dict[int, list[Note]], stale: set[int]) -> None:
         # A take that was ordered first says how its issue is heard: as a dry run, perhaps.
-        waiting = (one for number in family for one in waiting_on(self._store, self._thread(number).key))
+        waiting = (one for number in family for one in ready_on(self._store, self._thread(number).key))
         if any(order.given.kind == "take" for order in waiting):
             return
         judged: list[Note] = []

@@ -20,6 +20,8 @@ BUDGET = 200
 # An answer that takes longer than this is no quicker than a repo's own poll.
 SLOW_SECONDS = 3
 MAX_BACKOFF = 300
+# Off a VPN, everything is answered 403 for a moment.
+MAX_REFUSALS = 3
 CURSOR = "hint"
 NOTICE = "Polling {repos} separately, because GitHub's list of issues across repos {why}."
 log = structlog.get_logger()
@@ -31,7 +33,7 @@ class HintWatch:
         self.due = -math.inf
         self._etag = self._store.cursor(CURSOR, str) or ""
         self._budget, self._retry = Allowance(BUDGET, HOUR), Retry()
-        self._sightings: Sightings | None = None
+        self._sightings, self._is_trusted = Sightings(0), False
 
     def hurry(self) -> None:
         now = self._context.steady()
@@ -47,13 +49,14 @@ class HintWatch:
             if not isinstance(error, GitHubError):
                 log.exception("a read of the hint failed")
             why = self._fail(began, f"could not be read ({str(error).rstrip('.')})")
-            if isinstance(error, Refused):
+            if isinstance(error, Refused) and (error.status != 403 or self._retry.failures >= MAX_REFUSALS):
                 self.due = began + HOUR
         else:
             why = self._plan(began, sum(watch.active for watch in watches))
         if wait := self._budget.wait(context.steady()):
             self.due = max(self.due, context.steady() + wait)
             why = why or f"has spent its {BUDGET} requests for the hour"
+        self._is_trusted = not why
         for watch in watches:
             watch.hinted_until = -math.inf if why or watch in doubted else self.due + SLOW_SECONDS
         names = some([watch.name for watch in doubted])
@@ -71,12 +74,13 @@ class HintWatch:
             if not response or response.status != 304:
                 self._budget.spend(self._context.steady())
         page = None if response.status == 304 else recent.changes(response)
-        self._sightings = self._sightings or Sightings(response.time)
+        if not self._is_trusted:
+            self._sightings.resume(response.time)
         news = self._sightings.see(page, response.time)
         for watch in watches:
             if watch.repo in news.repos:
                 watch.nudge()
-            elif news.overflowed:
+            elif news.overflowed or not self._is_trusted:
                 watch.stir()
         if page is not None:
             # Kept only so that a restart is free. Every repo is polled then, so it can hide nothing.

@@ -25,6 +25,10 @@ class Sightings:
         self._shown: dict[int, int] = {}
         self._missed: dict[int, int] = {}
 
+    def resume(self, time: int) -> None:
+        """It cannot have missed what came and went while it was not read."""
+        self._horizon = self._newest = self._time = time
+
     def see(self, page: Collection[Change] | None, time: int) -> News:
         """`page` is None when it has not changed."""
         before, self._time = self._time, time

@@ -11,7 +11,6 @@ from order_taker.config import Repo
 from order_taker.context import Context
 from order_taker.core import actions as a
 from order_taker.core.events import Event
-from order_taker.core.intake.given import comes_too_soon
 from order_taker.core.intake.unlogged import Unchecked
 from order_taker.core.machine import MACHINE
 from order_taker.core.outlook import Outlook
@@ -29,7 +28,7 @@ from order_taker.router.outbox import Outbox
 from order_taker.router.queue import Queue
 from order_taker.router.receipts import Receipts
 from order_taker.router.workers import Active, Workers, lane_of
-from order_taker.store.orders import waiting_on
+from order_taker.store.orders import ready_on
 from order_taker.system.threads import Spawn, in_background
 
 # How often to look whether a terminal has let go of a thread, and to call off again what has not yet ended.
@@ -165,7 +164,7 @@ class Router:
             owed = [action for action in owed if isinstance(action, a.Interrupt)]
             if runs := [run for run in runs if self._context.host.ask(api.IsAlive(key, run.id))]:
                 self._come_back(key, ALIVE_RETRY)
-        if (ordered := waiting_on(self._store, key)) and not comes_too_soon(thread, ordered[0].given):
+        if ready_on(self._store, key):
             # An order that was given with no daemon comes before anything new begins.
             owed = [action for action in owed if isinstance(action, a.Interrupt | a.Send | a.AwaitRun)]
             self._ordered.add(key)

@@ -2,7 +2,7 @@
 
 from order_taker.config import Repo
 from order_taker.core import events as e
-from order_taker.core.intake.given import obey
+from order_taker.core.intake.given import comes_too_soon, obey
 from order_taker.core.machine import MACHINE, OrderRecord
 from order_taker.core.values import Key
 from order_taker.store.log import Store
@@ -16,6 +16,12 @@ def key_of(store: Store, repo: str, number: int) -> Key | None:
 
 def waiting_on(store: Store, key: Key | None) -> list[OrderRecord]:
     return [one for one in store.machine().waiting if key and key_of(store, one.given.repo, one.number) == key]
+
+
+def ready_on(store: Store, key: Key) -> list[OrderRecord]:
+    """Those that the loops hold back for. None while the first itself waits for the loops."""
+    waiting = waiting_on(store, key)
+    return [] if waiting and comes_too_soon(store.thread(key), waiting[0].given) else waiting
 
 
 def record(store: Store, given: e.OrderGiven) -> OrderRecord:

@@ -244,3 +244,23 @@ def test_a_webhook_wakes_the_board_for_a_minute(make_world):
     assert count(w, "GET */items") >= 15
     run(w, 70)
     assert not count(w, "GET */items")
+
+
+def test_a_moment_of_refusals_does_not_turn_it_off_for_the_hour(w):
+    fault = w.github.fail(HINT, 403)
+    run(w, 4)
+    fault.clear()
+    run(w, 60)
+    assert not w.context.health.hint
+
+
+@pytest.mark.parametrize("seconds", [21, 22, 23, 24, 25])
+def test_an_issue_from_just_before_it_recovers_waits_for_no_sweep(w, seconds):
+    fault = w.github.fail(HINT, 502)
+    run(w, seconds)
+    issue = file(w)
+    fault.clear()
+    w.skip(1.5)
+    w.poller._hint.hurry()
+    run(w, 6)
+    assert (bool(accepted(w, issue)), w.context.health.hint) == (True, "")

@@ -19,6 +19,7 @@ from order_taker.github.client import Client
 from order_taker.host import runs
 from order_taker.host.git import Git
 from order_taker.poller import Poller
+from order_taker.poller.orders import answer_waiting
 from order_taker.router import Outbox, Router
 from order_taker.store import Store
 from tests.support.model import Model
@@ -171,13 +172,17 @@ class Lockstep(World):
     def move(self, name):
         """One step of one loop. Returns how long that loop would wait, which is 0 if it has more to do."""
         try:
-            loops = {"poll": self._poll, "route": self.router.step, "act": self._act, "send": self.outbox.step}
+            loops = {"poll": self._poll, "route": self._route, "act": self._act, "send": self.outbox.step}
             return self.restart() if name == "restart" else loops[name]()
         except Crash:
             self.restart()
             return 0
         finally:
             self.posted |= {item.id: item for item in self.github.written()}
+
+    def _route(self):
+        answer_waiting(self.context)
+        return self.router.step()
 
     def _poll(self):
         self.poll()

@@ -254,3 +254,14 @@ def test_a_chore_that_could_not_start_is_not_opened_and_status_says_why(w):
     w.skip(86_400)
     w.settle()
     assert (w.repo.issues, "The last one was not opened." in command(w, "status").stdout) == ({}, True)
+
+
+def test_a_take_behind_a_cleanup_does_not_keep_a_new_daemon_from_checking_its_thread(w, face):
+    _, key, _ = held(w, face)
+    w.stop()
+    w.agent.on(stage="writing", shell=commit("more"))
+    orders.cleanup(face, key)
+    orders.take(face, "widgets#1", publish=True)
+    w.spawn("run")
+    wait_for(lambda: [state for _, state, _ in shown(face)] == ["done"] * 3)
+    assert len(w.repo.pulls) == 1
