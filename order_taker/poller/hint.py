@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from datetime import datetime
 
 import structlog
 
@@ -24,6 +25,7 @@ MAX_BACKOFF = 300
 MAX_REFUSALS = 3
 CURSOR = "hint"
 NOTICE = "Polling {repos} separately, because GitHub's list of issues across repos {why}."
+CLOSED = "GitHub's rate limit was reached, so polling waits until {:%H:%M}."
 log = structlog.get_logger()
 
 
@@ -60,7 +62,9 @@ class HintWatch:
         for watch in watches:
             watch.hinted_until = -math.inf if why or watch in doubted else self.due + SLOW_SECONDS
         names = some([watch.name for watch in doubted])
-        if why or not doubted:
+        if wait := context.client.limits.closed_for:
+            self._report(CLOSED.format(datetime.fromtimestamp(context.now() + wait)))
+        elif why or not doubted:
             self._report(why and NOTICE.format(repos="each repo", why=why))
         else:
             self._report(NOTICE.format(repos=names, why="missed a change there"))

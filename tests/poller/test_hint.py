@@ -264,3 +264,12 @@ def test_an_issue_from_just_before_it_recovers_waits_for_no_sweep(w, seconds):
     w.poller._hint.hurry()
     run(w, 6)
     assert (bool(accepted(w, issue)), w.context.health.hint) == (True, "")
+
+
+def test_with_the_quota_spent_it_does_not_claim_that_repos_are_polled(w):
+    w.github.exhaust(600)
+    file(w)
+    run(w, 10)
+    assert "polling waits until" in w.context.health.hint
+    run(w, 700)
+    assert not w.context.health.hint
