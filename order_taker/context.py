@@ -19,12 +19,9 @@ from order_taker.core.outlook import Outlook
 from order_taker.core.thread import Thread
 from order_taker.core.values import Key, Message
 from order_taker.errors import Problem
-from order_taker.github.client import Client
-from order_taker.github.credentials import server_url
-from order_taker.github.errors import OutOfReach
-from order_taker.github.reads import account
-from order_taker.github.servers import require_server
-from order_taker.github.writes import Writer
+from order_taker.forge.api import Forge, Writer
+from order_taker.forge.errors import OutOfReach
+from order_taker.forges import require_server
 from order_taker.health import Health, RepoHealth
 from order_taker.host import api
 from order_taker.hosts import local_host
@@ -40,14 +37,14 @@ class Context:
     config: Config
     paths: Paths
     store: Store
-    client: Client
+    forge: Forge
     environ: Mapping[str, str]
     health: Health = field(default_factory=Health)
     # The threads whose cards are in Ready, in the board's order.
     ready: list[Key] = field(default_factory=list)
-    # By repo, the threads that the poller has yet to check against GitHub. None in a process that does not poll.
+    # By repo, the threads that the poller has yet to check against the forge. None in a process that does not poll.
     unchecked: dict[int, Unchecked] | None = None
-    # GitHub's time at this process's first poll.
+    # The forge's time at this process's first poll.
     listening_since: int = 0
     _account: Account | None = None
 
@@ -58,10 +55,10 @@ class Context:
         self._reporting = threading.Lock()
 
     def _token(self) -> str:
-        return self.client.credentials.token()
+        return self.forge.credentials.token()
 
     def _secrets(self) -> list[str]:
-        return self.client.credentials.secrets()
+        return self.forge.credentials.secrets()
 
     def now(self) -> float:
         return self.store.clock()
@@ -70,31 +67,31 @@ class Context:
         """Call before an id is stored or believed. The first server that answers is recorded, and so no typo is."""
         if known := self._account:
             return known
-        client = self.client
-        found = account(client)
+        forge = self.forge
+        found = forge.account()
         with self.store.transaction():
-            if client is not self.client:
-                raise OutOfReach("The sign-in to GitHub has just changed")
+            if forge is not self.forge:
+                raise OutOfReach(f"The sign-in to {forge.title} has just changed")
             try:
-                self.require_server(client.api_url)
+                self.require_server(forge.api_url)
             except Problem as problem:
                 # Another process has recorded its own since this one started.
                 raise OutOfReach(str(problem)) from None
             if not self.store.machine().server:
-                self.store.append(MACHINE, [e.ServerRecorded(client.api_url)])
+                self.store.append(MACHINE, [e.ServerRecorded(forge.api_url)])
             self._account, self.health.account = found, found.login
         return found
 
     def require_server(self, api_url: str) -> None:
         require_server(self.store.machine().server, api_url, self.paths.state)
 
-    def reconnect(self, client: Client) -> None:
+    def reconnect(self, forge: Forge) -> None:
         with self.store.transaction():
-            self.require_server(client.api_url)
-            self.client, self._account = client, None
+            self.require_server(forge.api_url)
+            self.forge, self._account = forge, None
 
     def watched(self) -> dict[int, Repo]:
-        """The settings of each configured repo that GitHub has been asked about, by its id."""
+        """The settings of each configured repo that the forge has been asked about, by its id."""
         known = self.store.machine().repos
         return {known[name].id: settings for name, settings in self.config.repos.items() if name in known}
 
@@ -110,7 +107,7 @@ class Context:
             self.store.on_change()
 
     def name(self, repo: int) -> str:
-        """What GitHub calls it now."""
+        """What the forge calls it now."""
         known = self.store.machine().repo(repo)
         assert known
         return known.full_name
@@ -120,11 +117,11 @@ class Context:
         assert known
         return settings.base_branch or known.default_branch
 
-    def github(self, repo: int) -> Writer:
-        return Writer(self.client, self.name(repo))
+    def open(self, repo: int) -> Writer:
+        return self.forge.open(self.name(repo))
 
     def scope(self, thread: Thread, settings: Repo) -> api.Scope:
-        server, name = server_url(self.client.api_url), self.name(thread.key.repo)
+        server, name = self.forge.server, self.name(thread.key.repo)
         return api.Scope(thread.key, settings.name, server, name, thread.workspace or thread.work.retired)
 
     def transcript(self, thread: Thread, new: list[Message]) -> tuple[list[Message], int]:

@@ -13,16 +13,12 @@ from typing import NoReturn
 import msgspec
 import structlog
 
-from order_taker import __version__, config, janitor
+from order_taker import __version__, config, forges, janitor
 from order_taker.agents import CLIS
 from order_taker.context import Context
 from order_taker.errors import Problem
-from order_taker.github.client import Client
-from order_taker.github.credentials import api_url
-from order_taker.github.errors import BadCredentials, Outage, Refused
-from order_taker.github.limits import Limits
-from order_taker.github.servers import require_server
-from order_taker.github.signing_in import sign_in
+from order_taker.forge.errors import BadCredentials, Outage, Refused
+from order_taker.forge.limits import Limits
 from order_taker.logs import configure_logs
 from order_taker.loop import Loop, new_scheduler
 from order_taker.paths import Paths
@@ -49,15 +45,16 @@ log = structlog.get_logger()
 def open_context(paths: Paths, environ: Mapping[str, str], clock: Callable[[], float] = time.time) -> Context:
     settings = config.load(paths.config)
     environ = adopt(settings, environ)
-    github, url = settings.file.github, api_url(settings.file.github, environ)
+    section = settings.file.forge
+    url = forges.api_url(section, environ)
     paths.make_private()
     with ExitStack() as on_failure:
         store = on_failure.enter_context(closing(Store(paths.store, clock)))
         # Ahead of the sign-in, so that nobody fetches a token for a server that will be refused.
-        require_server(store.machine().server, url, paths.state)
-        client = Client(url, sign_in(github, environ, settings.repos, clock), Limits(clock))
+        forges.require_server(store.machine().server, url, paths.state)
+        forge = forges.connect(section, environ, forges.sign_in(section, environ, settings.repos, clock), Limits(clock))
         on_failure.pop_all()
-    return Context(settings, paths, store, client, environ)
+    return Context(settings, paths, store, forge, environ)
 
 
 def require_programs(context: Context) -> None:
@@ -89,10 +86,10 @@ def run(paths: Paths) -> NoReturn:
     try:
         context.account()
     except (BadCredentials, Refused) as error:
-        raise Problem(f"Could not sign in at {context.client.api_url}. {error}") from None
+        raise Problem(f"Could not sign in at {context.forge.api_url}. {error}") from None
     except Outage as outage:
         # At login the network is often not up yet.
-        context.report("github", str(outage))
+        context.report(context.config.file.forge.kind.key, str(outage))
     log.info("started", version=__version__, account=context.health.account, repos=len(context.config.repos))
     Daemon(context).serve(signals)
 
@@ -159,12 +156,13 @@ class Daemon:
         context = self._context
         try:
             fresh = config.load(context.paths.config)
-            github, environ = fresh.file.github, context.environ
+            section, environ = fresh.file.forge, context.environ
             # An App finds its installation by the repos.
-            moved = github.app_id and list(fresh.repos) != list(context.config.repos)
-            if moved or github != context.config.file.github:
-                context.require_server(url := api_url(github, environ))
-                context.reconnect(Client(url, sign_in(github, environ, fresh.repos), context.client.limits))
+            moved = fresh.file.github.app_id and list(fresh.repos) != list(context.config.repos)
+            if moved or section != context.config.file.forge:
+                context.require_server(forges.api_url(section, environ))
+                credentials = forges.sign_in(section, environ, fresh.repos)
+                context.reconnect(forges.connect(section, environ, credentials, context.forge.limits))
         except Problem as problem:
             context.report("config", f"{problem} The last good config is still in use.")
             return
@@ -201,8 +199,8 @@ class Daemon:
 
     def _write_health(self) -> None:
         health = self._context.health
-        self._context.report("sign_in", self._context.client.credentials.problem)
-        health.quota = self._context.client.limits.remaining
+        self._context.report("sign_in", self._context.forge.credentials.problem)
+        health.quota = self._context.forge.limits.remaining
         if (content := msgspec.json.encode(health)) != self._written_health:
             with suppress(OSError):
                 write_atomically(self._context.paths.health, content, durable=False)

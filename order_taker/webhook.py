@@ -1,4 +1,4 @@
-"""Hears GitHub's deliveries. One only says which repo or board to poll, so losing or repeating one does no harm."""
+"""Hears the forge's deliveries. One only says which repo or board to poll, so losing or repeating one does no harm."""
 
 import asyncio
 import hmac
@@ -95,11 +95,11 @@ class Listener:
         return Response(status_code=204)
 
     async def _signed_body(self, request: Request) -> bytes:
-        too_large = _refusal(413, "The body is over GitHub's limit of 25 MB.")
+        too_large = _refusal(413, "The body is over the limit of 25 MB.")
         if int(request.headers.get("content-length", 0)) > MAX_BODY:
             raise too_large
         if not (signature := request.headers.get("x-hub-signature-256")):
-            raise _refusal(401, "There is no X-Hub-Signature-256. Give the webhook its secret on GitHub.")
+            raise _refusal(401, "There is no X-Hub-Signature-256. Give the webhook its secret.")
         digest = hmac.new(self._secret, digestmod="sha256")
         with SpooledTemporaryFile(IN_MEMORY) as body:
             async for chunk in request.stream():
@@ -108,7 +108,7 @@ class Listener:
                 digest.update(chunk)
                 body.write(chunk)
             if not hmac.compare_digest(signature.encode(), f"sha256={digest.hexdigest()}".encode()):
-                raise _refusal(401, "The signature is wrong. The secret on GitHub must match webhook.secret_file.")
+                raise _refusal(401, "The signature is wrong. The webhook's secret must match webhook.secret_file.")
             body.seek(0)
             return body.read()
 

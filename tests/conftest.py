@@ -20,7 +20,7 @@ structlog.configure([structlog.processors.format_exc_info, structlog.processors.
 def _no_real_home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path_factory.getbasetemp() / "no-home"))
     for name in list(os.environ):
-        if name.startswith(("XDG_", "GH_", "GITHUB_", "CLAUDE", "ANTHROPIC_", "CODEX_", "OPENAI_")):
+        if name.startswith(("XDG_", "GH_", "GITHUB_", "GITEA_", "CLAUDE", "ANTHROPIC_", "CODEX_", "OPENAI_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
+from urllib.parse import urlsplit
 
 import msgspec
 
-from order_taker.config import cron, pulls
-from order_taker.config.settings import Chore, Config, ConfigFile, GitHub, Repo, Settings
+from order_taker.config import cron, forges, pulls
+from order_taker.config.settings import Chore, Config, ConfigFile, ForgeSettings, Gitea, GitHub, Repo, Settings
 from order_taker.config.shape import UnknownKey, conform, keys, spelled
 from order_taker.errors import Problem
 
@@ -55,47 +56,61 @@ def naming(path: Path) -> Iterator[None]:
 def parse(content: bytes, directory: Path) -> Config:
     """Relative paths are taken from `directory`, so that they mean the same to every command."""
     given: Any = _conform(decode(content))
-    for section, key in (("github", "token_file"), ("github", "private_key_file"), ("webhook", "secret_file")):
+    for section, key in (
+        ("github", "token_file"),
+        ("github", "private_key_file"),
+        ("gitea", "token_file"),
+        ("webhook", "secret_file"),
+    ):
         if (given.get(section) or {}).get(key):
             given[section][key] = str(_path(given[section][key], directory, f"{section}.{key}"))
     if given.get("env_file"):
         given["env_file"] = str(_path(given["env_file"], directory, "env_file"))
+    server = forges.settle(given)
     defaults = {key: value for key, value in given.items() if key in Settings.__struct_fields__}
     repos: dict[str, Repo] = {}
     for key, entry in given["repos"].items():
-        if not (name := repo_name(key)):
+        if not (name := repo_name(key, server)):
             raise Problem(f'repos.{key} does not name a repo. Write it as "owner/name".')
         if name in repos:
             raise Problem(f"repos names {name} twice. Keep one entry.")
         own = {setting: value for setting, value in entry.items() if setting not in ("path", "push_repo", "chores")}
         clone = _path(entry["path"], directory, f"repos.{key}.path")
-        repos[name] = _repo(defaults, own, key, clone, _push_repo(entry.get("push_repo", ""), key))
+        repos[name] = _repo(defaults, own, key, clone, _push_repo(entry.get("push_repo", ""), key, server))
         chores = _chores(msgspec.convert(entry.get("chores", []), list[Chore]), key)
-        repos[name] = msgspec.structs.replace(repos[name], chores=chores)
+        repos[name] = msgspec.structs.replace(repos[name], name=name, chores=chores)
     file = msgspec.convert(given, ConfigFile)
-    _check_github(file)
-    return Config(file, repos)
+    forges.check(file)
+    return Config(file, {name: msgspec.structs.replace(repo, forge=file.forge.kind) for name, repo in repos.items()})
 
 
-def repo_name(text: str) -> str:
-    """`owner/name` in lower case, from that or from a URL; empty when it is neither."""
-    found = REPO_NAME.fullmatch(PAGE.sub(r"\1", text.strip().lower()))
+def repo_name(text: str, server: str = "") -> str:
+    """`owner/name` in lower case, from that or from a URL; empty when it is neither. `server` may be under a path."""
+    text = text.strip().lower()
+    if prefix := urlsplit(server).path.lower():
+        text = re.sub(rf"^(https?://[^/]+){re.escape(prefix)}(?=/[^/]+/[^/])", r"\1", text)
+    found = REPO_NAME.fullmatch(PAGE.sub(r"\1", text))
     return found[1] if found and found[1].split("/")[1].strip(".") else ""
 
 
 def handle(text: str, where: str) -> str:
     if not HANDLE.fullmatch(clean := text.strip().removeprefix("@").lower()):
-        raise Problem(f'{where} holds {text!r}, which is not a GitHub handle. Write each one like "octocat".')
+        raise Problem(f'{where} holds {text!r}, which is not a handle. Write each one like "octocat".')
     return clean
 
 
-def github_section(path: Path) -> GitHub:
+def forge_section(path: Path) -> ForgeSettings:
     """This part alone, from a file that may have no repo yet."""
     content = read(path)
     with naming(path):
         given = decode(content)
-        section = {spelled(key): given[key] for key in given}.get("github") if isinstance(given, dict) else None
-        return msgspec.convert(conform(section or {}, msgspec.inspect.type_info(GitHub), "github"), GitHub)
+        sections = {spelled(key): given[key] for key in given} if isinstance(given, dict) else {}
+        key, kind = ("gitea", Gitea) if sections.get("gitea") else ("github", GitHub)
+        section: Any = conform(sections.get(key) or {}, msgspec.inspect.type_info(kind), key)
+        forges.settle({key: section})
+        if section.get("token_file"):
+            section["token_file"] = str(_path(section["token_file"], path.parent, f"{key}.token_file"))
+        return cast(ForgeSettings, msgspec.convert(section, kind))
 
 
 def _conform(given: object) -> object:
@@ -155,10 +170,11 @@ def _overlay(defaults: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     return defaults | own | {key: _overlay(defaults[key], own[key]) for key in both}
 
 
-def _push_repo(text: str, repo: str) -> str:
-    if text and not repo_name(text):
+def _push_repo(text: str, repo: str, server: str) -> str:
+    name = repo_name(text, server)
+    if text and not name:
         raise Problem(f'repos.{repo}.push_repo is {text!r}, which does not name a repo. Write it as "owner/name".')
-    return "" if repo_name(text) == repo_name(repo) else repo_name(text)
+    return "" if name == repo_name(repo, server) else name
 
 
 def _repo(defaults: dict[str, Any], own: dict[str, Any], name: str, clone: Path, push_repo: str) -> Repo:
@@ -179,7 +195,7 @@ def _repo(defaults: dict[str, Any], own: dict[str, Any], name: str, clone: Path,
     check_inputs(values.get("setup_inputs") or [])
     bots = [bot.removeprefix("@").lower() for bot in values.get("review_bots", [])]
     if wrong := [bot for bot in bots if not HANDLE.fullmatch(bot)]:
-        raise Problem(f"review_bots holds {wrong[0]!r}, which is not a GitHub handle. Give one to a string.")
+        raise Problem(f"review_bots holds {wrong[0]!r}, which is not a handle. Give one to a string.")
     labels = values.get("labels", {})
     starting = [entry["label"] for entry in values.get("start_on", []) if isinstance(entry, dict)]
     if (waiting := labels.get("waiting", "").casefold()) and waiting in map(
@@ -191,7 +207,7 @@ def _repo(defaults: dict[str, Any], own: dict[str, Any], name: str, clone: Path,
         where = f"repos.{name}." * ("reviewers" in own.get("pull_request", {})) + "pull_request.reviewers"
         values["pull_request"] = values["pull_request"] | {"reviewers": pulls.reviewers(asked, where)}
     settings = msgspec.convert(values | {"authorized_authors": handles, "review_bots": bots}, Settings)
-    return Repo(name=repo_name(name), clone=clone, push_repo=push_repo, **msgspec.structs.asdict(settings))
+    return Repo(name=name, clone=clone, push_repo=push_repo, **msgspec.structs.asdict(settings))
 
 
 def _chores(chores: list[Chore], repo: str) -> tuple[Chore, ...]:
@@ -206,16 +222,6 @@ def _chores(chores: list[Chore], repo: str) -> tuple[Chore, ...]:
                 f'{where}.cron is {chore.cron!r}. {problem} For 9:00 on Mondays, write "0 9 * * 1".'
             ) from None
     return tuple(chores)
-
-
-def _check_github(file: ConfigFile) -> None:
-    github = file.github
-    if bool(github.app_id) != bool(github.private_key_file):
-        raise Problem("github.app_id and github.private_key_file go together. Set both, or neither.")
-    if github.app_id and github.token_file:
-        raise Problem("github.token_file and github.app_id are two ways to sign in. Keep one.")
-    if github.api_url and not re.match(r"https?://[^/\s]+", github.api_url, re.IGNORECASE):
-        raise Problem(f'github.api_url is {github.api_url!r}, but must be a URL such as "https://HOST/api/v3".')
 
 
 def check_inputs(patterns: list[str]) -> None:

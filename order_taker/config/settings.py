@@ -1,7 +1,7 @@
 """Every config key, with its type, default and description."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct, field, structs
 
@@ -36,6 +36,8 @@ class AgentArgs(Section, frozen=True):
 PROTECTED = [
     ".github/workflows/",
     ".github/actions/",
+    ".gitea/workflows/",
+    ".gitea/actions/",
     *(path for cli in CLIS.values() for path in cli.protected_paths),
     ".order_taker.json",
 ]
@@ -112,13 +114,13 @@ class ProjectFile(Section, frozen=True, kw_only=True):
 class Settings(ProjectFile, frozen=True, kw_only=True):
     """What may stand in a repo's entry, or at the top level as the default for every repo."""
 
-    authorized_authors: Annotated[list[Text], about("The GitHub handles that may steer an agent.")] = []
+    authorized_authors: Annotated[list[Text], about("The handles that may steer an agent.")] = []
     go_word: Annotated[str, about("The word that starts work.")] = ""
     ignore_word: Annotated[str, about("Activity that holds this word is left alone. Off when absent.")] = ""
     cleanup_word: Annotated[str, about("The word that ends a thread. Off when absent.")] = ""
     default_agent: Annotated[Agent, about("The agent for a thread that names none.")] = "claude"
     agent_args: Annotated[AgentArgs, about("Extra arguments for each agent.")] = field(default_factory=AgentArgs)
-    base_branch: Annotated[str, about("The branch that work starts from. GitHub's default when absent.")] = ""
+    base_branch: Annotated[str, about("The branch that work starts from. The repo's default when absent.")] = ""
     branch_prefix: Annotated[str, about("What stands before `issue-N` in a new branch's name.")] = BRANCH_PREFIX
     pull_request: Annotated[PullSettings, about("How pull requests are opened.")] = field(default_factory=PullSettings)
     plan_access: Annotated[Literal["read_only", "full"], about("What an agent may do while planning.")] = "read_only"
@@ -176,11 +178,38 @@ class RepoEntry(Settings, frozen=True, kw_only=True):
     chores: Annotated[list[Chore], about("Issues that are opened by the clock.")] = []
 
 
+class ForgeKind(Struct, frozen=True):
+    """What the rules know of a forge. They go by what it can do, and use its title only in words."""
+
+    title: str
+    # Its section of the config, and the key there that holds its address.
+    key: str
+    address_key: str
+    token_variable: str
+    has_boards: bool = True
+    has_sub_issues: bool = True
+    resolves_threads: bool = True
+
+
 class GitHub(Section, frozen=True):
+    kind: ClassVar = ForgeKind("GitHub", "github", "api_url", "GH_TOKEN")
+
     api_url: Annotated[str, about("The API's address. When absent: `GITHUB_API_URL`, then GitHub's own.")] = ""
     token_file: Annotated[str, about("A file that holds the token. It wins over the environment and `gh`.")] = ""
     app_id: Annotated[Count | None, about("Sign in as this GitHub App, in place of a token.")] = None
     private_key_file: Annotated[str, about("The GitHub App's private key.")] = ""
+
+
+class Gitea(Section, frozen=True):
+    kind: ClassVar = ForgeKind(
+        "Gitea", "gitea", "url", "GITEA_TOKEN", has_boards=False, has_sub_issues=False, resolves_threads=False
+    )
+
+    url: Annotated[Text, about("The address of the server's home page, with its path if it has one.")]
+    token_file: Annotated[str, about("A file that holds the token. It wins over `GITEA_TOKEN`.")] = ""
+
+
+ForgeSettings = GitHub | Gitea
 
 
 class Statuses(Section, frozen=True):
@@ -222,10 +251,11 @@ class Console(Section, frozen=True):
 class ConfigFile(Settings, frozen=True, kw_only=True):
     """The order_taker config file."""
 
-    authorized_authors: Annotated[list[Text], Meta(min_length=1), about("The GitHub handles that may steer an agent.")]
+    authorized_authors: Annotated[list[Text], Meta(min_length=1), about("The handles that may steer an agent.")]
     go_word: Annotated[Text, about("The word that starts work.")]
     repos: Annotated[dict[str, RepoEntry], Meta(min_length=1), about("The repos to watch, by `owner/name`.")]
     github: Annotated[GitHub, about("How to reach GitHub.")] = field(default_factory=GitHub)
+    gitea: Annotated[Gitea | None, about("How to reach Gitea, which is then used in place of GitHub.")] = None
     own_account: Annotated[
         OwnAccount | None,
         about("With `bot`, the account that replies is never heard. When absent: `bot` for an App or after Ruby."),
@@ -243,8 +273,12 @@ class ConfigFile(Settings, frozen=True, kw_only=True):
     notify: Annotated[str, about("A shell command that gets a JSON event on stdin when you are needed.")] = ""
     keep_runs_days: Annotated[Count, about("How long run directories are kept.")] = 30
     board: Annotated[Board | None, about("A GitHub Project that is the queue.")] = None
-    webhook: Annotated[Webhook | None, about("Listen for GitHub's deliveries, to poll sooner.")] = None
+    webhook: Annotated[Webhook | None, about("Listen for the forge's deliveries, to poll sooner.")] = None
     console: Annotated[Console, about("Where the web console listens.")] = field(default_factory=Console)
+
+    @property
+    def forge(self) -> ForgeSettings:
+        return self.gitea or self.github
 
 
 class Repo(Settings, frozen=True, kw_only=True):
@@ -254,6 +288,7 @@ class Repo(Settings, frozen=True, kw_only=True):
     clone: Path
     push_repo: str = ""
     chores: tuple[Chore, ...] = ()
+    forge: ForgeKind = GitHub.kind
 
     @property
     def agents(self) -> set[Agent]:

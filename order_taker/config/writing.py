@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from order_taker.config.reading import decode, naming, parse, read, repo_name
+from order_taker.config.reading import decode, forge_section, naming, parse, read, repo_name
 from order_taker.config.shape import spelled
 from order_taker.errors import Problem
 
@@ -61,7 +61,7 @@ def add_repo(path: Path, name: str, clone: Path, push_repo: str = "") -> bool:
     with naming(path):
         given = decode(content)
         repos = next((given[key] for key in given if spelled(key) == "repos"), 0) if isinstance(given, dict) else 0
-        if not isinstance(repos, dict) or name in map(repo_name, repos):
+        if not isinstance(repos, dict) or name in (_named(key, path) for key in repos):
             # Raises the file's own problem if there is nowhere to add to.
             watched = parse(content, path.parent).repos[name].clone
             if watched.resolve() == clone:
@@ -73,13 +73,18 @@ def add_repo(path: Path, name: str, clone: Path, push_repo: str = "") -> bool:
     return True
 
 
+def _named(key: str, path: Path) -> str:
+    """A key may be a URL, on a server that is under a path."""
+    return repo_name(key, getattr(forge_section(path), "url", "") if "://" in key else "")
+
+
 def set_keys(path: Path, name: str | None, values: Mapping[str, object]) -> None:
     """In the entry of a repo that is watched, or with no name at the top level."""
 
     def change(text: str) -> str:
         brace = text.index("{")
         if name:
-            brace = next(member.value for member in _members(text, _repos(text)) if repo_name(member.key) == name)
+            brace = next(member.value for member in _members(text, _repos(text)) if _named(member.key, path) == name)
         for key, member in zip(values, as_members(values), strict=True):
             # A key that is null counts as absent, but may not stand twice.
             old = next((old for old in _members(text, brace) if spelled(old.key) == key), None)

@@ -83,7 +83,7 @@ def failure_of(action: a.HostAction, cause: str) -> e.Event:
 def _consequences(thread: Thread, settings: Repo, outcome: e.Event, outlook: Outlook) -> list[e.Event]:
     match outcome:
         case e.CommandEnded(stage="recheck") | e.MergeFound(head=""):
-            return follow_up.settle(thread, outcome)
+            return follow_up.settle(thread, settings, outcome)
         case e.RunEnded(status="stopped") | e.CommandEnded(status="stopped") if (
             thread.commands.held and not thread.draft
         ):
@@ -178,9 +178,12 @@ def _consequences(thread: Thread, settings: Repo, outcome: e.Event, outlook: Out
         case e.WriteRefused() | e.WriteDelayed() if (item := thread.outgoing(outcome.write)) and item.write.optional:
             return [e.WritesDropped((item.id,))]
         case e.WriteDelayed() if (item := thread.outgoing(outcome.write)) and isinstance(item.write, PullRequest):
-            return remark(thread, messages.pull_delayed(item.write.head, outcome.reason))
+            return remark(thread, messages.pull_delayed(item.write.head, outcome.reason, settings.forge.title))
         case e.WriteRefused() if (item := thread.outgoing(outcome.write)) and item.refusals >= MAX_REFUSALS:
-            return [e.WriteAbandoned(item.id, outcome.reason), *_after_abandoning(thread, item, outcome.reason)]
+            return [
+                e.WriteAbandoned(item.id, outcome.reason),
+                *_after_abandoning(thread, settings, item, outcome.reason),
+            ]
     return []
 
 
@@ -278,7 +281,7 @@ def _instead_of_a_retry(thread: Thread, settings: Repo) -> list[e.Event]:
     return [e.RetryCancelled(), *told] if prompts else []
 
 
-def _after_abandoning(thread: Thread, item: Outgoing, reason: str) -> list[e.Event]:
+def _after_abandoning(thread: Thread, settings: Repo, item: Outgoing, reason: str) -> list[e.Event]:
     """Where the text has somewhere else to go, it goes there."""
     match item.write:
         case Comment(place=place, text=text) if place.review_thread:
@@ -286,7 +289,7 @@ def _after_abandoning(thread: Thread, item: Outgoing, reason: str) -> list[e.Eve
         case ReviewPost() as review:
             return say(Place(review.number), objections.as_comment(review))
         case NewIssue(order=order) if order:
-            return [e.OrderAnswered(order, refusal=f"GitHub refused to open it: {reason}")]
+            return [e.OrderAnswered(order, refusal=f"{settings.forge.title} refused to open it: {reason}")]
         case NewIssue(fork=fork) if fork:
             return [e.ForkSettled(fork), *remark(thread, changes.fork_refused(reason))]
         case Revision():

@@ -77,6 +77,8 @@ class Conversation(Record, frozen=True):
     has_history: bool = False
     # Why its opening text is not to be worked from, until a person says what is wanted.
     unusable: str = ""
+    # The fingerprint of its opening text, if that was read untouched and started nothing.
+    first_read: str = ""
     inbox: list[Message] = []
     waiting_since: float = 0
     # These go with the next run, but do not start one.

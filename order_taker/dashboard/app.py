@@ -271,7 +271,7 @@ class Dashboard(App[None]):
                 self.open_url(url)
                 self._tell(f"Opening {url}")
             else:
-                self._tell(f"{target.short} has not been read from GitHub yet.", lines.AMBER)
+                self._tell(f"{target.short} has not been read from {self._backend.forge} yet.", lines.AMBER)
 
     def action_resume(self) -> None:
         if target := self._target():

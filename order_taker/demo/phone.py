@@ -79,7 +79,7 @@ class Phone:
         self._move(f"merged #{pull.number}", pull.title, lambda: self._github.merge(pull, by=story.PERSON))
 
     def log(self) -> None:
-        for moment in timeline(self.world.backend.store.entries(self._key)):
+        for moment in timeline(self.world.backend.store.entries(self._key), self.world.backend.forge):
             if not is_routine(moment):
                 self._screen.aside(one_line(moment.summary), "")
 

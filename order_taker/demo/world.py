@@ -84,7 +84,8 @@ def open_world(
         repo = github.add_repo(story.REPO, root / "origin.git", files=story.FILES)
         git(root, "clone", "--quiet", str(repo.path), repo.name)
 
-        backend = furnish(root, stack, environment(root, agent, github.url, github.token, paced))
+        sign_in = {"GITHUB_API_URL": github.url, "GH_TOKEN": github.token}
+        backend = furnish(root, stack, environment(root, agent, sign_in, paced))
         configure(backend.paths, story.REPO, root / repo.name, agent, settings)
         desk = start_daemon(root, stack, backend, agent)
         # What is as old as the first poll is left alone, and GitHub counts in whole seconds.
@@ -139,11 +140,11 @@ def _ignore_signals() -> None:
 
 
 def environment(
-    root: Path, agent: Agent | None, api_url: str, token: str, paced: Rehearsal | None = None
+    root: Path, agent: Agent | None, sign_in: Mapping[str, str], paced: Rehearsal | None = None
 ) -> dict[str, str]:
     # The project's tests need a Python, and this is the one that is known to work.
     _write_program(root / "bin/python3", [sys.executable])
-    return (_real_agents(root) if agent else _scripted_agents(root, paced)) | _confinement(root, api_url, token)
+    return (_real_agents(root) if agent else _scripted_agents(root, paced)) | _confinement(root, sign_in)
 
 
 def furnish(root: Path, stack: ExitStack, env: Mapping[str, str]) -> Backend:
@@ -181,7 +182,7 @@ def configure(paths: Paths, repo: str, clone: Path, agent: Agent | None, setting
     paths.config.write_text(json.dumps(config))
 
 
-def _confinement(root: Path, api_url: str, token: str) -> dict[str, str]:
+def _confinement(root: Path, sign_in: Mapping[str, str]) -> dict[str, str]:
     """What keeps the daemon off the user's own config, state, git settings and GitHub."""
     (root / "gitconfig").write_text("[user]\nname = Demo\nemail = demo@example.invalid\n")
     direct = ",".join(filter(None, ["127.0.0.1", os.environ.get("no_proxy") or os.environ.get("NO_PROXY")]))
@@ -192,8 +193,9 @@ def _confinement(root: Path, api_url: str, token: str) -> dict[str, str]:
         "XDG_STATE_HOME": str(root / "state"),
         "GIT_CONFIG_GLOBAL": str(root / "gitconfig"),
         "GIT_CONFIG_NOSYSTEM": "1",
-        "GITHUB_API_URL": api_url,
-        "GH_TOKEN": token,
+        # The shell may name another server.
+        "GITHUB_API_URL": "",
+        **sign_in,
         "NO_PROXY": direct,
         "no_proxy": direct,
     }

@@ -1,4 +1,4 @@
-"""Looks for whatever would keep an issue from being answered. It changes nothing, here or on GitHub.
+"""Looks for whatever would keep an issue from being answered. It changes nothing, here or on the forge.
 
 To add a check, write a function that takes the exam and a subject and yields results, and list it below.
 """
@@ -10,11 +10,9 @@ from order_taker.doctor import (
     account,
     agents,
     board,
-    calls,
     clones,
     daemon,
     environment,
-    permissions,
     sandbox,
     settings,
     signing,
@@ -34,14 +32,16 @@ CHECKS = [
     Check("assignment", only("start_on"), settings.assignment),
     Check("webhook", webhook.subjects, webhook.secret),
     Check("token", only("token"), account.token),
+    Check("version", only("server"), account.version),
     Check("enterprise", only("server"), account.enterprise),
-    Check("scopes", only("token scopes"), permissions.scopes),
-    Check("workflows", only("workflow files"), permissions.workflows),
+    Check("scopes", only("token scopes"), account.scopes),
+    Check("workflows", only("workflow files"), account.workflows),
     Check("authors", only("authorized_authors"), account.authors),
     Check("environment", only("service"), environment.service),
     Check("git", only("git"), clones.program),
     Check("access", each_repo, account.access),
-    Check("calls", each_repo, calls.needed),
+    Check("calls", each_repo, account.calls),
+    Check("writers", each_repo, account.writers),
     Check("clone", each_repo, clones.clone),
     Check("origin", each_repo, clones.origin),
     Check("identity", each_repo, clones.identity),

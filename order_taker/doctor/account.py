@@ -1,57 +1,59 @@
-"""Checks of the sign-in to GitHub, and of what it may do. All of them only read."""
+"""Checks of the sign-in to the forge, and of what it may do. All of them only read."""
 
-from msgspec import Struct
-
+from order_taker import forges
 from order_taker.config import Repo
 from order_taker.core.intake.door import is_bot
 from order_taker.core.machine import Machine
 from order_taker.doctor.exam import Exam, Results, need
 from order_taker.errors import Problem
-from order_taker.github.client import Client
-from order_taker.github.credentials import api_url
-from order_taker.github.enterprise import is_old
-from order_taker.github.errors import Refused
-from order_taker.github.forks import find_fork
-from order_taker.github.limits import Limits
-from order_taker.github.payloads import Repository
-from order_taker.github.reads import account
-from order_taker.github.signing_in import sign_in
+from order_taker.forge.errors import Refused
+from order_taker.forge.forks import find_fork
 from order_taker.store.peeking import recorded_machine
 from order_taker.takeover import follows_ruby
 
 
-class Standing(Struct):
-    permissions: dict[str, bool] = {}
-    archived: bool = False
-    has_issues: bool = True
-
-
 def token(exam: Exam, _: str) -> Results:
-    github = exam.config.file.github
-    credentials = sign_in(github, exam.environ, exam.config.repos)
-    client = Client(api_url(github, exam.environ), credentials, Limits())
+    section = exam.config.file.forge
+    credentials = forges.sign_in(section, exam.environ, exam.config.repos)
+    forge = forges.connect(section, exam.environ, credentials)
     try:
-        exam.login = account(client).login
+        exam.login = forge.account().login
     finally:
         exam.secrets = credentials.secrets()
-    header = None if github.app_id else client.get("/user").headers.get("x-oauth-scopes")
-    exam.signed_in, exam.scopes = client, None if header is None else header.replace(",", " ").split()
-    yield "ok", f"Signed in to {client.api_url} as {exam.login}, by {credentials.source}."
+    exam.sign_in(forge)
+    yield "ok", f"Signed in to {forge.api_url} as {exam.login}, by {credentials.source}."
     if credentials.problem:
         yield "failed", credentials.problem
 
 
+def version(exam: Exam, _: str) -> Results:
+    yield from exam.checkup.version() if exam.signed_in else ()
+
+
 def enterprise(exam: Exam, _: str) -> Results:
-    version = exam.signed_in.enterprise if exam.signed_in else None
-    if is_old(version):
-        cause = f"{version} has no REST API for boards or sub-issues, so it cannot use a board as the queue."
-        yield "warning", f"{cause} Epics work, but their parts are not linked. Link them by hand, if you want that."
-    elif version:
-        yield "ok", f"It is {version}. If its REST API lacks sub-issues, epics work without the links."
+    yield from exam.checkup.enterprise() if exam.signed_in else ()
+
+
+def scopes(exam: Exam, _: str) -> Results:
+    yield from exam.checkup.scopes(exam.config.repos)
+
+
+def workflows(exam: Exam, _: str) -> Results:
+    yield from exam.checkup.workflows()
+
+
+def calls(exam: Exam, name: str) -> Results:
+    need(("access", name) in exam.passed, "access to the repo")
+    yield from exam.checkup.calls(exam.repositories[name], exam.config.repos[name])
+
+
+def writers(exam: Exam, name: str) -> Results:
+    if name in exam.repositories:
+        yield from exam.checkup.writers(exam.repositories[name], exam.config.repos[name], exam.login)
 
 
 def own_account(exam: Exam, _: str) -> Results:
-    login, file, bots = need(exam.login, "a sign-in to GitHub"), exam.config.file, _as_a_bot(exam)
+    login, file, bots = need(exam.login, f"a sign-in to {exam.kind.title}"), exam.config.file, _as_a_bot(exam)
     people = [name for name in exam.config.repos if name not in bots]
     if file.own_account:
         why = "as the config says"
@@ -78,32 +80,35 @@ def bot(exam: Exam, _: str) -> Results:
         return
     bots = _as_a_bot(exam)
     if any(login.lower() in repo.authorized_authors for name, repo in exam.config.repos.items() if name not in bots):
-        cause = f"Replies are posted as {login}, an authorized author, whom GitHub will not notify of them."
-        yield "warning", f"{cause} Use a bot account's token (github.token_file) or a GitHub App (github.app_id)."
+        cause = f"Replies are posted as {login}, an authorized author, whom {exam.kind.title} will not notify of them."
+        app = " or a GitHub App (github.app_id)" * hasattr(exam.config.file.forge, "app_id")
+        yield "warning", f"{cause} Use a bot account's token ({exam.kind.key}.token_file){app}."
 
 
 def authors(exam: Exam, _: str) -> Results:
     for handle in _authors(exam) if exam.signed_in else ():
         try:
-            account(exam.client, handle)
+            exam.forge.account(handle)
         except Refused as refusal:
             if refusal.status != 404:
                 raise
-            yield "warning", f"GitHub has no account named {handle}. Correct it in {exam.paths.config}."
+            yield "warning", f"{exam.kind.title} has no account named {handle}. Correct it in {exam.paths.config}."
 
 
 def access(exam: Exam, name: str) -> Results:
     app = exam.config.file.github.app_id
     grant = "install the App on it" if app else f"give {exam.login} and its token write access to it"
     try:
-        response = exam.client.get(f"/repos/{name}")
+        standing = exam.forge.open(name).repository()
     except Refused as refusal:
         raise Problem(f"It cannot be read. {refusal}. Check its name in the config, and {grant}.") from None
-    exam.repositories[name], standing = response.read(Repository), response.read(Standing)
+    exam.repositories[name] = standing
     if standing.archived:
-        raise Problem("It is archived, and so read-only. Unarchive it on GitHub, or remove it from the config.")
+        raise Problem(
+            f"It is archived, and so read-only. Unarchive it on {exam.kind.title}, or remove it from the config."
+        )
     # An App's own permissions do not show here. The origin's check tries a push.
-    may_write = bool(app or standing.permissions.get("push"))
+    may_write = bool(app or standing.may_push)
     if exam.config.repos[name].push_repo:
         yield from _fork(exam, name, may_write)
     elif may_write:
@@ -120,10 +125,10 @@ def access(exam: Exam, name: str) -> Results:
 def _fork(exam: Exam, name: str, may_write: bool) -> Results:
     settings = exam.config.repos[name]
     try:
-        fork = find_fork(exam.client, settings.push_repo, exam.repositories[name])
+        fork = find_fork(exam.forge, settings.push_repo, exam.repositories[name])
     except Problem as problem:
         raise Problem(" ".join(str(problem).split())) from None
-    if not (exam.config.file.github.app_id or (fork.permissions or {}).get("push")):
+    if not (exam.config.file.github.app_id or fork.may_push):
         raise Problem(f"{exam.login} cannot push to {fork.full_name}. Give it write access, or mend push_repo.")
     exam.forks[name] = fork.full_name.lower()
     yield "ok", f"Branches go to the fork {fork.full_name}, and pull requests are opened here."
@@ -132,7 +137,9 @@ def _fork(exam: Exam, name: str, may_write: bool) -> Results:
         "reviewers": settings.pull_request.reviewers,
     }
     if not may_write and (wanted := [what for what, is_set in needs.items() if is_set]):
-        cause = f"{exam.login} has no write access to {name}, so GitHub may refuse its {' and '.join(wanted)}."
+        cause = (
+            f"{exam.login} has no write access to {name}, so {exam.kind.title} may refuse its {' and '.join(wanted)}."
+        )
         yield "warning", f"{cause} Ask for access, or take them out of the config."
 
 

@@ -2,9 +2,8 @@
 
 from order_taker.doctor.exam import Exam, Results, need
 from order_taker.errors import Problem
-from order_taker.github.board import Project, explain, title
-from order_taker.github.enterprise import is_old
-from order_taker.github.errors import Refused
+from order_taker.forge.boards import Project, explain, title
+from order_taker.forge.errors import Refused
 
 # The built-in workflows that do something other than write Status begin so.
 HARMLESS = ("auto-add", "auto-archive", "auto-close")
@@ -16,12 +15,9 @@ def subjects(exam: Exam) -> list[str]:
 
 def access(exam: Exam, _: str) -> Results:
     board = need(exam.config.file.board, "a board")
-    # No scope would help on a server that has no API for boards.
-    if not is_old(exam.client.enterprise) and exam.scopes is not None and "project" not in exam.scopes:
-        fix = "Add it in the token's settings on GitHub, or run `gh auth refresh --scopes project`."
-        raise Problem(f"The token lacks the project scope (it has {', '.join(exam.scopes) or 'none'}). {fix}")
+    exam.checkup.require_boards()
     try:
-        project = Project(exam.client, board)
+        project = exam.forge.project(board)
         count = len(project.items(project.layout()))
         may_write = project.standing()[0]
     except Refused as refusal:
@@ -50,4 +46,4 @@ def workflows(exam: Exam, subject: str) -> Results:
 
 def _project(exam: Exam, subject: str) -> Project:
     need(("board", subject) in exam.passed, "access to the board")
-    return Project(exam.client, need(exam.config.file.board, "a board"))
+    return exam.forge.project(need(exam.config.file.board, "a board"))

@@ -7,7 +7,7 @@ from pathlib import Path
 from order_taker.config import repo_name
 from order_taker.doctor.exam import Exam, Results, need
 from order_taker.errors import Problem
-from order_taker.github.credentials import server_url
+from order_taker.forges import api_url, server_url
 from order_taker.host import remotes
 from order_taker.host.git import Git, GitError, Origin
 from order_taker.views.text import one_line
@@ -44,10 +44,11 @@ def origin(exam: Exam, name: str) -> Results:
         raise Problem(f"The clone has no remote named origin. Run `{in_clone} remote add origin URL`.")
     url, known = git("remote", "get-url", "origin"), exam.repositories.get(name)
     # A repo that was renamed answers to both names. A path, or a mirror's URL, may name no repo at all.
-    named = repo_name(url) if ":" in url else ""
+    server = server_url(api_url(exam.config.file.forge, exam.environ))
+    named = repo_name(url, server) if ":" in url else ""
     names, fork = (name, known.full_name.lower() if known else name), exam.config.repos[name].push_repo
     if named and named not in (*names, fork, exam.forks.get(name)):
-        if remotes.named(git).get("upstream") in names:
+        if remotes.named(git, server).get("upstream") in names:
             raise Problem(
                 f"The origin of {git.cwd} is {named}, and its upstream is {name}. "
                 f'To push to that fork, set "push_repo": "{named}" in the entry for {name} in {exam.paths.config}.'
@@ -57,8 +58,8 @@ def origin(exam: Exam, name: str) -> Results:
             f"Correct the path in the config, or run `{in_clone} remote set-url origin URL`."
         )
     repository = need(known, "access to the repo")
-    github = _github(exam, name)
-    target = remotes.fork(git, github, exam.forks.get(name, fork)) if fork else github
+    watched = _watched(exam, name)
+    target = remotes.fork(git, watched, exam.forks.get(name, fork)) if fork else watched
     pusher, destination = target.reach(git.using(*IMPATIENT))
     hosted = target.hosts(target.address(git))
     git, remote = reach_origin(exam, name)
@@ -90,11 +91,11 @@ def identity(exam: Exam, name: str) -> Results:
 
 def reach_origin(exam: Exam, name: str) -> tuple[Git, str]:
     """A git for the clone, and the remote to give it."""
-    return _github(exam, name).reach(_git(exam, name).using(*IMPATIENT))
+    return _watched(exam, name).reach(_git(exam, name).using(*IMPATIENT))
 
 
-def _github(exam: Exam, name: str) -> Origin:
-    repo = Origin(server_url(exam.client.api_url), exam.repositories[name].full_name, exam.client.credentials.token)
+def _watched(exam: Exam, name: str) -> Origin:
+    repo = Origin(exam.forge.server, exam.repositories[name].full_name, exam.forge.credentials.token)
     return remotes.watched(_git(exam, name), repo, name, bool(exam.config.repos[name].push_repo))
 
 

@@ -2,23 +2,23 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
 
 from order_taker.config import Config
+from order_taker.config.settings import ForgeKind, GitHub
 from order_taker.core.text.redaction import redact
 from order_taker.errors import Problem
-from order_taker.github.client import Client
-from order_taker.github.errors import BadCredentials, GitHubError, Limited
-from order_taker.github.payloads import Repository
+from order_taker.forge.api import Forge
+from order_taker.forge.checkup import Checkup, Results, Status
+from order_taker.forge.errors import BadCredentials, ForgeError, Limited
+from order_taker.forge.values import Repository
 from order_taker.paths import Paths
 from order_taker.system.environment import without_tokens
 
 T = TypeVar("T")
-Status = Literal["ok", "warning", "failed", "skipped"]
-# The message of a warning or a failure ends with the fix.
-Results = Iterator[tuple[Status, str]]
+__all__ = ["Check", "Exam", "Finding", "Results", "Status", "each_repo", "need", "only"]
 
 
 class Finding(Struct, frozen=True):
@@ -46,15 +46,14 @@ class Exam:
     shell: Mapping[str, str] = field(init=False)
     # Each of these is filled in by the check that proves it.
     loaded: Config | None = None
-    signed_in: Client | None = None
+    signed_in: Forge | None = None
+    _checkup: Checkup | None = None
     login: str = ""
-    # None for an App or a fine-grained token, which have permissions instead.
-    scopes: list[str] | None = None
     secrets: list[str] = field(default_factory=list)
     # The secrets in env_file. Agents are given these, so they are apart from the tokens above.
     private: set[str] = field(default_factory=set)
     repositories: dict[str, Repository] = field(default_factory=dict)
-    # The fork of each that has a `push_repo`, as GitHub names it now.
+    # The fork of each that has a `push_repo`, as the forge names it now.
     forks: dict[str, str] = field(default_factory=dict)
     # Each repo's base branch, and its tip on the origin.
     bases: dict[str, tuple[str, str]] = field(default_factory=dict)
@@ -68,8 +67,21 @@ class Exam:
         return need(self.loaded, "a working config")
 
     @property
-    def client(self) -> Client:
-        return need(self.signed_in, "a sign-in to GitHub")
+    def kind(self) -> ForgeKind:
+        return self.loaded.file.forge.kind if self.loaded else GitHub.kind
+
+    @property
+    def forge(self) -> Forge:
+        return need(self.signed_in, f"a sign-in to {self.kind.title}")
+
+    @property
+    def checkup(self) -> Checkup:
+        return need(self._checkup, f"a sign-in to {self.kind.title}")
+
+    def sign_in(self, forge: Forge) -> None:
+        checkup = forge.checkup()
+        checkup.sign_in()
+        self.signed_in, self._checkup = forge, checkup
 
     @property
     def child_environ(self) -> dict[str, str]:
@@ -112,8 +124,9 @@ class Check(NamedTuple):
             yield "failed", str(problem)
         except Limited as error:
             yield "failed", f"{str(error).rstrip('.')}. Try again later."
-        except GitHubError as error:
-            yield "failed", f"{str(error).rstrip('.')}. Check the network and github.api_url, then try again."
+        except ForgeError as error:
+            key = f"{exam.kind.key}.{exam.kind.address_key}"
+            yield "failed", f"{str(error).rstrip('.')}. Check the network and {key}, then try again."
         except OSError as error:
             yield "failed", f"{error}. Check that it exists, and that you may use it."
         except Exception as error:

@@ -5,8 +5,7 @@ import os
 from order_taker.core.wording import team
 from order_taker.doctor.exam import Exam, Results, need
 from order_taker.errors import Problem
-from order_taker.github.credentials import api_url
-from order_taker.github.servers import require_server
+from order_taker.forges import api_url, require_server
 from order_taker.store.checkup import check_store
 from order_taker.store.peeking import recorded_machine
 from order_taker.system.shortage import disk_problem
@@ -35,7 +34,7 @@ def store(exam: Exam, _: str) -> Results:
 def server(exam: Exam, _: str) -> Results:
     need(("store", "event log") in exam.passed, "a sound event log")
     if exam.paths.store.exists() and (recorded := recorded_machine(exam.paths.store).server):
-        require_server(recorded, api_url(exam.config.file.github, exam.environ), exam.paths.state)
+        require_server(recorded, api_url(exam.config.file.forge, exam.environ), exam.paths.state)
         yield "ok", f"It belongs to {recorded}."
 
 

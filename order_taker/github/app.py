@@ -10,9 +10,9 @@ from msgspec import Struct
 
 from order_taker.config import GitHub
 from order_taker.errors import Problem
+from order_taker.forge.errors import BadCredentials, Outage, Refused
+from order_taker.forge.limits import Limits
 from order_taker.github.client import Client
-from order_taker.github.errors import BadCredentials, Outage, Refused
-from order_taker.github.limits import Limits
 
 # Longer than git is given for a push. PyGithub's own refresh comes only 20 seconds early.
 MARGIN_SECONDS = 20 * 60

@@ -10,56 +10,18 @@ from msgspec import Struct
 from order_taker.config.settings import Board
 from order_taker.core.intake.activity import NOBODY, Account
 from order_taker.core.ledger import Change
+from order_taker.forge.board_layout import Field, Gap, Layout, Option, Text
+from order_taker.forge.boards import Item
+from order_taker.forge.client import items
+from order_taker.forge.errors import ForgeError, NoRoute, Refused
+from order_taker.forge.limits import GRAPHQL
+from order_taker.forge.values import Page
 from order_taker.github import documents, enterprise
-from order_taker.github.board_layout import Field, Gap, Layout, Option, Text
 from order_taker.github.client import Client
-from order_taker.github.errors import GitHubError, NoRoute, Refused
-from order_taker.github.pages import Page, read_page
-from order_taker.github.reads import PAGE, items
+from order_taker.github.pages import read_page
+from order_taker.github.reads import PAGE
 
 T = TypeVar("T")
-# So many timelines cost one point, even if both fragments are counted.
-TIMELINES = 50
-
-
-class Content(Struct, frozen=True):
-    node_id: str = ""
-    number: int = 0
-    state: str = ""
-    url: str = ""
-    html_url: str = ""
-
-    @property
-    def repo(self) -> str:
-        return "/".join(self.url.split("/")[-4:-2]).lower()
-
-
-class Value(Struct, frozen=True):
-    id: int
-    value: Any = None
-
-
-class Item(Struct, frozen=True):
-    id: int
-    content_type: str
-    created_at: datetime
-    updated_at: datetime
-    archived_at: datetime | None = None
-    # Null when the token may not see it.
-    content: Content | None = None
-    fields: tuple[Value, ...] = ()
-
-    @property
-    def updated(self) -> int:
-        return int(self.updated_at.timestamp())
-
-    def option(self, field: Field | None) -> str:
-        """The id of the option that it has in a field."""
-        value = next((one.value for one in self.fields if field and one.id == field.id), None)
-        return str(value.get("id", "")) if isinstance(value, dict) else ""
-
-    def has(self, field: Field | None, option: Option | None) -> bool:
-        return option is not None and self.option(field) == option.id
 
 
 class ListPage(Page, frozen=True):
@@ -86,19 +48,8 @@ def _locate(client: Client, owner: str, number: int) -> tuple[str, str]:
     except Refused as refusal:
         if refusal.status == 404 and enterprise.is_old(client.enterprise):
             fix = f"Remove board from the config, or upgrade to {enterprise.BOARDS}"
-            raise NoRoute(f"{client.enterprise} has no REST API for boards. {fix}") from None
+            raise NoRoute(client.forge, f"{client.enterprise} has no REST API for boards. {fix}") from None
         raise
-
-
-def title(board: Board) -> str:
-    return f"board {board.owner}/{board.number}"
-
-
-def explain(board: Board, error: Exception, verb: str = "read") -> str:
-    problem = f"The {title(board)} cannot be {verb}. {str(error).rstrip('.')}."
-    if isinstance(error, Refused) and not isinstance(error, NoRoute):
-        return f"{problem} Check board.owner and board.number, the token's project scope, and its access to the board."
-    return problem
 
 
 class Project:
@@ -109,6 +60,10 @@ class Project:
         self._size = PAGE
         # GitHub's time of the latest answer.
         self.time = 0
+
+    @property
+    def is_held_back(self) -> bool:
+        return bool(self.client.limits.wait_for(GRAPHQL))
 
     def _page(self, url: str, kind: type[T]) -> ListPage:
         self.time = read_page(self.client, self._pages, url, lambda response: ListPage(*items(response, kind))).time
@@ -174,7 +129,7 @@ class Project:
     def standing(self) -> tuple[bool, list[str]]:
         """Whether this account may write to the board, and the built-in workflows that are on."""
         if not (node := self.client.graphql(documents.WORKFLOWS, id=self._node)["node"]):
-            raise GitHubError("GitHub's GraphQL API does not show it to this token")
+            raise ForgeError("GitHub's GraphQL API does not show it to this token")
         return node["viewerCanUpdate"], [one["name"] for one in node["workflows"]["nodes"] if one and one["enabled"]]
 
     def fill(self, gap: Gap) -> None:

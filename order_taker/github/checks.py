@@ -1,16 +1,20 @@
 """Reads what GitHub knows of a commit's checks. A check run and a commit status both become a `Check`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from order_taker.github.client import Response
+from order_taker.forge.api import Attempt
+from order_taker.forge.client import Response
+from order_taker.forge.downloads import Source, Unavailable, download_tail, is_secure
+from order_taker.forge.errors import Limited, Outage, Refused
+from order_taker.forge.values import RED, Check, ChecksPage, Job, PullState
 from order_taker.github.credentials import server_url
-from order_taker.github.downloads import Unavailable, download_tail, is_secure
-from order_taker.github.errors import Limited, Outage, Refused
+from order_taker.github.pages import read_page
 from order_taker.github.reads import Reader
 
 REQUIRED = """
@@ -31,18 +35,6 @@ query Checks($id: ID!, $c: String) {
   }
 }
 """
-# The other bad endings (startup_failure, action_required, cancelled, stale) say nothing about the code.
-RED = ("failure", "timed_out", "error")
-MAX_LOG_BYTES = 256 * 1024
-
-
-class Check(Struct, frozen=True, omit_defaults=True):
-    id: int
-    name: str
-    state: Literal["running", "red"]
-    summary: str = ""
-    # Only a check run can be a job, with a log.
-    is_run: bool = False
 
 
 class Output(Struct):
@@ -73,7 +65,11 @@ class Statuses(Struct):
     statuses: list[Status]
 
 
-class Job(Struct):
+class Jobs(Struct):
+    jobs: list[Job]
+
+
+class Steps(Struct):
     steps: list[object] | None = None
 
 
@@ -108,64 +104,96 @@ def _statuses(response: Response) -> list[Check]:
     ]
 
 
-def listings(reader: Reader, ref: str) -> list[Listing]:
-    lists = {f"/commits/{quote(ref)}/check-runs": _runs, f"/commits/{quote(ref)}/status": _statuses}
-    return [Listing(reader.first_page(path), read) for path, read in lists.items()]
+class Checks:
+    def __init__(self, reader: Reader) -> None:
+        self._reader, self._client, self._root = reader, reader.client, reader.root
 
+    def pull_state(self, number: int, memo: str) -> tuple[PullState | None, str]:
+        response = self._client.get(f"{self._root}/pulls/{number}", memo)
+        return (None, memo) if response.status == 304 else (response.read(PullState), response.headers.get("etag", ""))
 
-def red_names(reader: Reader, ref: str) -> set[str]:
-    names: set[str] = set()
-    for listing in listings(reader, ref):
-        url = listing.url
-        while url:
+    def pages(
+        self, head: str, before: dict[str, ChecksPage], attempt: Attempt, shorten: Callable[[str], str]
+    ) -> dict[str, ChecksPage]:
+        """Each page holds the total, so a list that grows past a full last page changes that page too."""
+
+        def keep(listing: Listing, response: Response) -> ChecksPage:
+            return ChecksPage([replace(one, summary=shorten(one.summary)) for one in listing.read(response)])
+
+        pages, walked = dict(before), []
+        for listing in self._listings(head):
+            url = listing.url
+            while url:
+                read = partial(read_page, self._client, pages, url, partial(keep, listing))
+                if attempt(url, read) is None:
+                    break
+                walked.append(url)
+                url = pages[url].next
+        return {url: pages[url] for url in walked}
+
+    def _listings(self, ref: str) -> list[Listing]:
+        lists = {f"/commits/{quote(ref)}/check-runs": _runs, f"/commits/{quote(ref)}/status": _statuses}
+        return [Listing(self._reader.first_page(path), read) for path, read in lists.items()]
+
+    def red_names(self, ref: str) -> set[str]:
+        names: set[str] = set()
+        for listing in self._listings(ref):
+            url = listing.url
+            while url:
+                try:
+                    response = self._client.get(url)
+                except Refused:
+                    break
+                names |= {check.name for check in listing.read(response) if check.state == "red"}
+                url = response.next
+        return names
+
+    def required_names(self, pull: PullState, red: Collection[Check]) -> set[str]:
+        names: set[str] = set()
+        after = None
+        while True:
             try:
-                response = reader.client.get(url)
+                node = self._client.graphql(REQUIRED, id=pull.node_id, c=after)["node"]
             except Refused:
-                break
-            names |= {check.name for check in listing.read(response) if check.state == "red"}
-            url = response.next
-    return names
+                return set()
+            if not node or not node.get("statusCheckRollup"):
+                return names
+            if node.get("headRefOid", pull.head.sha) != pull.head.sha:
+                raise Outage("the pull request's head has just moved")
+            page: dict[str, Any] = node["statusCheckRollup"]["contexts"]
+            names |= {one.get("name") or one["context"] for one in page["nodes"] if one and one.get("isRequired")}
+            if not page.get("pageInfo", {}).get("hasNextPage"):
+                return names
+            after = page["pageInfo"]["endCursor"]
 
+    def is_behind(self, commit: str, other: str) -> bool:
+        url = f"{self._root}/compare/{other}...{commit}?per_page=1"
+        return self._client.get(url).read(Comparison).status == "behind"
 
-def required_names(reader: Reader, node_id: str, head: str) -> set[str]:
-    """Empty where none is required, or the token may not ask."""
-    names: set[str] = set()
-    after = None
-    while True:
+    def job(self, identity: int) -> Job:
+        return self._client.get(f"{self._root}/actions/jobs/{identity}").read(Job)
+
+    def jobs(self, run: int, most: int) -> list[Job]:
+        listed: list[Job] = []
+        url = f"{self._root}/actions/runs/{run}/jobs?per_page=100"
+        while url and len(listed) < most:
+            response = self._client.get(url)
+            listed, url = listed + response.read(Jobs).jobs, response.next
+        return listed
+
+    def job_log(self, job: int, cap: int) -> str:
+        source = Source(self._client.forge, partial(is_secure, server=server_url(self._client.api_url)))
         try:
-            pull = reader.client.graphql(REQUIRED, id=node_id, c=after)["node"]
+            address = self._client.get(f"{self._root}/actions/jobs/{job}/logs").headers.get("location", "")
+            return download_tail(address, source, cap).decode(errors="replace")
+        except Limited:
+            raise
+        except (Refused, Outage, Unavailable):
+            return ""
+
+    def never_started(self, job: int) -> bool:
+        """A job that got no runner, as when an account's minutes are spent, fails with no steps."""
+        try:
+            return self._client.get(f"{self._root}/actions/jobs/{job}").read(Steps).steps == []
         except Refused:
-            return set()
-        if not pull or not pull.get("statusCheckRollup"):
-            return names
-        if pull.get("headRefOid", head) != head:
-            raise Outage("the pull request's head has just moved")
-        page: dict[str, Any] = pull["statusCheckRollup"]["contexts"]
-        names |= {one.get("name") or one["context"] for one in page["nodes"] if one and one.get("isRequired")}
-        if not page.get("pageInfo", {}).get("hasNextPage"):
-            return names
-        after = page["pageInfo"]["endCursor"]
-
-
-def job_log(reader: Reader, job: int, cap: int = MAX_LOG_BYTES) -> str:
-    """Its end, or nothing where there is none to be had."""
-    allowed = partial(is_secure, server=server_url(reader.client.api_url))
-    try:
-        address = reader.client.get(f"{reader.root}/actions/jobs/{job}/logs").headers.get("location", "")
-        return download_tail(address, allowed, cap).decode(errors="replace")
-    except Limited:
-        raise
-    except (Refused, Outage, Unavailable):
-        return ""
-
-
-def never_started(reader: Reader, job: int) -> bool:
-    """A job that got no runner, as when an account's minutes are spent, fails with no steps."""
-    try:
-        return reader.client.get(f"{reader.root}/actions/jobs/{job}").read(Job).steps == []
-    except Refused:
-        return False
-
-
-def is_behind(reader: Reader, commit: str, other: str) -> bool:
-    return reader.client.get(f"{reader.root}/compare/{other}...{commit}?per_page=1").read(Comparison).status == "behind"
+            return False

@@ -3,18 +3,11 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from order_taker.github.client import Client, Response
-
-
-class Page(Struct, frozen=True, omit_defaults=True, kw_only=True):
-    """Each reader adds what it keeps. Cursors store these: add fields with defaults, and rename none."""
-
-    etag: str = ""
-    next: str = ""
-
+from order_taker.forge.client import Response
+from order_taker.forge.values import Page
+from order_taker.github.client import Client
 
 P = TypeVar("P", bound=Page)
 

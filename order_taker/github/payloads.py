@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from order_taker.core.intake.activity import NOBODY, Account, Note, Subject
 from order_taker.core.values import MessageKind, Place, Pull
+from order_taker.forge import values
 
 LABELLING: dict[str, MessageKind] = {"labeled": "labeled", "unlabeled": "unlabeled"}
 ASSIGNING: dict[str, MessageKind] = {"assigned": "assigned", "unassigned": "unassigned"}
@@ -31,18 +32,27 @@ class Repository(Struct):
     full_name: str
     default_branch: str = ""
     created_at: datetime | None = None
-    private: bool = False
+    private: bool = True
     permissions: dict[str, bool] | None = None
     # Of a fork that is read by itself: the repo that all its family was forked from.
     source: Source | None = None
+    archived: bool = False
+    has_issues: bool = True
+    has_pull_requests: bool = True
 
-    @property
-    def family(self) -> int:
-        return self.source.id if self.source else self.id
-
-    @property
-    def created(self) -> int:
-        return _seconds(self.created_at) if self.created_at else 0
+    def repository(self) -> values.Repository:
+        return values.Repository(
+            id=self.id,
+            full_name=self.full_name,
+            default_branch=self.default_branch,
+            created=_seconds(self.created_at) if self.created_at else 0,
+            private=self.private,
+            may_push=(self.permissions or {}).get("push"),
+            source=self.source.id if self.source else 0,
+            archived=self.archived,
+            has_issues=self.has_issues,
+            has_pull_requests=self.has_pull_requests,
+        )
 
 
 class Activity(Struct):
@@ -259,4 +269,5 @@ class PullRequest(Opening, kw_only=True):
         return Pull(self.number, self.html_url, self.head.ref, self.base.ref, self.author.login, fork, head_repo)
 
     def subject(self) -> Subject:
-        return replace(self._subject(True, self.merged_at is not None, self.pull()), head=self.head.sha)
+        subject = self._subject(True, self.merged_at is not None, self.pull())
+        return replace(subject, head=self.head.sha, base=self.base.sha)

@@ -1,18 +1,21 @@
 """Reads from one repo."""
 
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
-from typing import Any, NamedTuple, TypeVar
+from datetime import UTC, datetime
+from itertools import islice, takewhile
+from typing import Any, TypeVar
 from urllib.parse import quote
 
-import msgspec
 import structlog
 from msgspec.structs import replace
 
 from order_taker.core.intake.activity import NOBODY, Account, Note, Subject
-from order_taker.github import documents
-from order_taker.github.client import Client, Response
-from order_taker.github.errors import Refused
+from order_taker.core.values import Place
+from order_taker.forge.client import items
+from order_taker.forge.errors import Refused
+from order_taker.forge.values import GONE, Links, Repository, ReviewThread, Said
+from order_taker.github import documents, payloads
+from order_taker.github.client import Client
 from order_taker.github.payloads import (
     Activity,
     InlineComment,
@@ -20,46 +23,12 @@ from order_taker.github.payloads import (
     IssueComment,
     IssueEvent,
     PullRequest,
-    Repository,
     Review,
 )
 
 T = TypeVar("T")
 PAGE = 100
-GONE = "it was deleted before it could be checked for edits"
 log = structlog.get_logger()
-
-
-class ReviewThread(NamedTuple):
-    node_id: str
-    first_comment: int
-    resolved: bool
-    outdated: bool
-
-
-class Links(NamedTuple):
-    """What is tied to an issue, within its own repo."""
-
-    branches: list[str]
-    # The open ones in their order, each with its author's id.
-    sub_issues: list[tuple[int, int]]
-    # How many more are open in other repos.
-    elsewhere: int
-    parent: int
-    # Who has an open pull request that would close it.
-    closers: list[str]
-
-
-def items(response: Response, kind: type[T]) -> tuple[list[T], int]:
-    """A page's items, less any that are malformed, and how many it held."""
-    raw = response.read(list[msgspec.Raw])
-    decoded = []
-    for item in raw:
-        try:
-            decoded.append(msgspec.json.decode(item, type=kind))
-        except msgspec.DecodeError as error:
-            log.warning("skipped a malformed item", kind=kind.__name__, error=str(error))
-    return decoded, len(raw)
 
 
 def account(client: Client, login: str = "") -> Account:
@@ -83,15 +52,36 @@ class Reader:
             yield from items(response, kind)[0]
             url = response.next
 
-    def repository(self) -> Repository:
-        return self.client.get(self.root).read(Repository)
+    def reach(self) -> None:
+        self.client.reach(self.root)
 
-    def pull(self, number: int) -> PullRequest:
-        return self.client.get(f"{self.root}/pulls/{number}").read(PullRequest)
+    def repository(self) -> Repository:
+        return self.client.get(self.root).read(payloads.Repository).repository()
+
+    def pull(self, number: int) -> Subject:
+        return self.client.get(f"{self.root}/pulls/{number}").read(PullRequest).subject()
+
+    def locate(self, number: int) -> tuple[str, Subject]:
+        """One that was transferred answers from where it is now."""
+        issue = self.client.get(f"{self.root}/issues/{number}").read(Issue)
+        return "/".join(issue.repository_url.split("/")[-2:]), issue.subject()
+
+    def open_subjects(self) -> list[Subject]:
+        return [issue.subject() for issue in self.every("/issues?state=open&sort=created&direction=asc", Issue)]
+
+    def subjects_since(self, start: float) -> list[Subject]:
+        path = f"/issues?state=all&since={datetime.fromtimestamp(start, UTC):%Y-%m-%dT%H:%M:%SZ}"
+        return [issue.subject() for issue in self.every(path, Issue)]
+
+    def pulls_from(self, head: str, fork: str = "") -> list[Subject]:
+        # GitHub ignores a head that lacks its owner.
+        label = quote(f"{(fork or self.name).partition('/')[0]}:{head}", safe="")
+        pulls = self.every(f"/pulls?state=all&head={label}", PullRequest)
+        return [pull.subject() for pull in pulls if pull.head.ref == head and pull.pull().fork == bool(fork)]
 
     def subject(self, number: int) -> Subject:
         issue = self.client.get(f"{self.root}/issues/{number}").read(Issue)
-        return self.pull(number).subject() if issue.pull_request else issue.subject()
+        return self.pull(number) if issue.pull_request else issue.subject()
 
     def is_deleted(self, number: int) -> bool:
         """A 404 may only be a new issue, or lost access."""
@@ -104,8 +94,24 @@ class Reader:
     def comments(self, number: int) -> list[Note]:
         return [comment.note() for comment in self.every(f"/issues/{number}/comments", IssueComment)]
 
+    def posted_at(self, place: Place) -> list[Note]:
+        if place.review_thread:
+            return [comment.note() for comment in self.inline_comments(place.number)]
+        return self.comments(place.number)
+
+    def said_on(self, subject: Subject, most: int) -> Said:
+        comments = list(islice(self.every(f"/issues/{subject.number}/comments", IssueComment), most + 1))
+        reviews, inline = [], []
+        if subject.pull:
+            reviews = list(islice(self.every(f"/pulls/{subject.number}/reviews", Review), most + 1))
+            inline = list(islice(self.every(f"/pulls/{subject.number}/comments", InlineComment), most + 1))
+        notes = [one.note() for one in comments[:most]] + review_notes(reviews[:most], inline[:most])
+        return Said(notes, max(len(comments), len(reviews), len(inline)) <= most)
+
+    def diff(self, number: int) -> str:
+        return self.client.get(f"{self.root}/pulls/{number}", accept="application/vnd.github.diff").text
+
     def acts(self, subject: Subject) -> list[Note]:
-        """Who assigned and labelled it, and who undid that, oldest first."""
         return [
             note
             for event in self.every(f"/issues/{subject.number}/events", IssueEvent)
@@ -167,7 +173,7 @@ class Reader:
         return review_notes(list(self.every(f"/pulls/{number}/reviews", Review)), self.inline_comments(number))
 
     def review_threads(self, number: int) -> list[ReviewThread]:
-        node, after = self.pull(number).node_id, None
+        node, after = self.pull(number).opening.node_id, None
         found: list[ReviewThread] = []
         while True:
             page = self.client.graphql(documents.THREADS, id=node, c=after)["node"]["reviewThreads"]

@@ -4,8 +4,9 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from order_taker.github.client import Response
-from order_taker.github.reads import items
+from order_taker.forge.client import Response, items
+from order_taker.forge.values import Change, Glance
+from order_taker.github.client import Client
 
 # Each item holds its whole repo, so the page is small.
 SIZE = 20
@@ -16,18 +17,29 @@ class Home(Struct, frozen=True):
     id: int
 
 
-class Change(Struct, frozen=True):
+class Listed(Struct, frozen=True):
     id: int
     repository: Home
     updated_at: datetime
-    # These tell apart two changes in one second.
     comments: int = 0
     state: str = ""
 
-    @property
-    def updated(self) -> int:
-        return int(self.updated_at.timestamp())
-
 
 def changes(response: Response) -> list[Change]:
-    return items(response, Change)[0]
+    return [
+        Change(one.id, one.repository.id, int(one.updated_at.timestamp()), one.comments, one.state)
+        for one in items(response, Listed)[0]
+    ]
+
+
+class Hint:
+    size, is_charged = SIZE, True
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def read(self, memo: str) -> Glance:
+        response = self._client.get(URL, memo)
+        if response.status == 304:
+            return Glance(None, response.time, memo)
+        return Glance(changes(response), response.time, response.headers.get("etag", ""))

@@ -4,7 +4,8 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 
 from order_taker.config import GitHub
-from order_taker.github.credentials import Credentials, Token, api_url
+from order_taker.forge.credentials import Credentials
+from order_taker.github.credentials import Token, api_url
 
 
 def sign_in(

@@ -1,48 +1,35 @@
 """Writes to one repo. Only the outbox calls these."""
 
-from datetime import UTC, datetime
 from urllib.parse import quote
 
-from order_taker.core.intake.activity import Note
+from order_taker.core import values
+from order_taker.core.intake.activity import Subject
 from order_taker.core.values import Attachment, Closing, Label, Place, Reaction, ReviewPost
+from order_taker.forge.errors import NoRoute, Refused, Unless
+from order_taker.forge.values import Posted
 from order_taker.github import documents
-from order_taker.github.errors import NoRoute, Refused
 from order_taker.github.payloads import Dated, Issue, PullRequest, Written
 from order_taker.github.reads import Reader
 
-
-class _Unless:
-    """A refusal with this status means that what was wanted is already so."""
-
-    def __init__(self, status: int) -> None:
-        self._status = status
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: object, error: object, traceback: object) -> bool:
-        return isinstance(error, Refused) and error.status == self._status
+# A word of GitHub's refusal, and the option to turn off. Only a fork's owner may let maintainers push to it.
+DISPENSABLE = {"draft": "draft", "fork_collab": "maintainer_can_modify", "fork collab": "maintainer_can_modify"}
 
 
 class Writer(Reader):
-    def comment(self, place: Place, body: str) -> Dated:
+    def comment(self, place: Place, body: str) -> Posted:
         path = f"{self.root}/{'pulls' if place.review_thread else 'issues'}/{place.number}/comments"
         fields: dict[str, object] = {"body": body}
         if place.review_thread:
             # The /replies route is closed to Apps. This one ignores the commit and the path, but requires them.
             root = next((one for one in self.inline_comments(place.number) if one.id == place.review_thread), None)
             if not root:
-                raise Refused(404, "the review thread is gone")
+                raise Refused(self.client.forge, 404, "the review thread is gone")
             fields |= {"in_reply_to": root.id, "commit_id": root.commit_id, "path": root.path}
-        return self.client.write("POST", path, fields).read(Dated)
-
-    def posted_at(self, place: Place) -> list[Note]:
-        if place.review_thread:
-            return [comment.note() for comment in self.inline_comments(place.number)]
-        return self.comments(place.number)
+        made = self.client.write("POST", path, fields).read(Dated)
+        return Posted(made.id, made.html_url, made.updated)
 
     def delete_comment(self, place: Place, comment: int) -> None:
-        with _Unless(404):
+        with Unless(404):
             self.client.write(
                 "DELETE", f"{self.root}/{'pulls' if place.review_thread else 'issues'}/comments/{comment}"
             )
@@ -58,39 +45,34 @@ class Writer(Reader):
         self.client.write("POST", f"{self.root}/{area}/{reaction.id}/reactions", {"content": "eyes"})
 
     def label(self, label: Label) -> int:
-        """Returns GitHub's time of the change, or zero if there was nothing to remove."""
         path, name = f"{self.root}/issues/{label.number}/labels", quote(label.name, safe="")
         if not label.on:
-            with _Unless(404):
+            with Unless(404):
                 return self.client.write("DELETE", f"{path}/{name}").time
             return 0
         if not self._has_label(name):
-            with _Unless(422):
+            with Unless(422):
                 self.client.write("POST", f"{self.root}/labels", {"name": label.name, "color": "c5def5"})
         return self.client.write("POST", path, {"labels": [label.name]}).time
 
     def _has_label(self, name: str) -> bool:
-        with _Unless(404):
+        with Unless(404):
             return bool(self.client.get(f"{self.root}/labels/{name}"))
         return False
 
-    def review(self, review: ReviewPost) -> Written:
+    def review(self, review: ReviewPost) -> Posted:
         comments = [{"path": one.path, "line": one.line, "side": "RIGHT", "body": one.text} for one in review.comments]
         fields = {"commit_id": review.commit, "event": review.event, "body": review.text, "comments": comments}
-        return self.client.write("POST", f"{self.root}/pulls/{review.number}/reviews", fields).read(Written)
+        made = self.client.write("POST", f"{self.root}/pulls/{review.number}/reviews", fields).read(Written)
+        return Posted(made.id, made.html_url)
 
     def resolve(self, place: Place) -> None:
         for thread in self.review_threads(place.number):
             if thread.first_comment == place.review_thread and not thread.resolved:
                 self.client.graphql(documents.RESOLVE, t=thread.node_id)
 
-    def open_issue(self, title: str, body: str) -> Issue:
-        return self.client.write("POST", f"{self.root}/issues", {"title": title, "body": body}).read(Issue)
-
-    def issues_since(self, start: float) -> list[Issue]:
-        return list(
-            self.every(f"/issues?state=all&since={datetime.fromtimestamp(start, UTC):%Y-%m-%dT%H:%M:%SZ}", Issue)
-        )
+    def open_issue(self, title: str, body: str) -> Subject:
+        return self.client.write("POST", f"{self.root}/issues", {"title": title, "body": body}).read(Issue).subject()
 
     def attach(self, attachment: Attachment) -> None:
         path = f"/issues/{attachment.parent}/sub_issues"
@@ -105,7 +87,7 @@ class Writer(Reader):
             return [issue.id for issue in self.every(path, Issue)]
         except Refused as refusal:
             if refusal.status == 404 and self.client.enterprise:
-                raise NoRoute(f"{self.client.enterprise} has no REST API for sub-issues.") from None
+                raise NoRoute(self.client.forge, f"{self.client.enterprise} has no REST API for sub-issues.") from None
             raise
 
     def close(self, closing: Closing) -> None:
@@ -113,13 +95,23 @@ class Writer(Reader):
             "PATCH", f"{self.root}/issues/{closing.number}", {"state": "closed", "state_reason": closing.reason}
         )
 
-    def open_pull(
-        self, head: str, base: str, title: str, body: str, fork: str, options: dict[str, bool]
-    ) -> PullRequest:
-        fields = {"head": head, "base": base, "title": title, "body": body, **options}
-        # An organization can own both, and then its name does not say which is meant.
-        fields |= {"head": f"{fork.partition('/')[0]}:{head}", "head_repo": fork} if fork else {}
-        return self.client.write("POST", f"{self.root}/pulls", fields).read(PullRequest)
+    def open_pull(self, write: values.PullRequest, title: str, body: str) -> Subject:
+        fields: dict[str, object] = {"head": write.head, "base": write.base, "title": title, "body": body}
+        fields |= {"draft": True} if write.draft else {}
+        if fork := write.head_repo:
+            # An organization can own both, and then its name does not say which is meant.
+            fields |= {"head": f"{fork.partition('/')[0]}:{write.head}", "head_repo": fork}
+            fields["maintainer_can_modify"] = True
+        while True:
+            try:
+                return self.client.write("POST", f"{self.root}/pulls", fields).read(PullRequest).subject()
+            except Refused as refusal:
+                # Those two refusals quote a branch, whose name may hold any word.
+                said = str(refusal).lower().partition("already exists")[0].partition("no commits")[0]
+                refused = [option for word, option in DISPENSABLE.items() if word in said and fields.get(option)]
+                if refusal.status != 422 or not refused:
+                    raise
+                fields[refused[0]] = False
 
     def edit_pull(self, number: int, fields: dict[str, str]) -> None:
         self.client.write("PATCH", f"{self.root}/pulls/{number}", dict(fields))
@@ -130,8 +122,5 @@ class Writer(Reader):
         fields = {"reviewers": people, "team_reviewers": teams}
         self.client.write("POST", f"{self.root}/pulls/{number}/requested_reviewers", fields)
 
-    def pulls_from(self, head: str, fork: str = "") -> list[PullRequest]:
-        # GitHub ignores a head that lacks its owner.
-        label = quote(f"{(fork or self.name).partition('/')[0]}:{head}", safe="")
-        pulls = self.every(f"/pulls?state=all&head={label}", PullRequest)
-        return [pull for pull in pulls if pull.head.ref == head and pull.pull().fork == bool(fork)]
+    def merge(self, number: int, method: str, head: str) -> None:
+        self.client.write("PUT", f"{self.root}/pulls/{number}/merge", {"merge_method": method, "sha": head})

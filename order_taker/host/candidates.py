@@ -87,7 +87,9 @@ def diff(settings: Repo, env: Mapping[str, str], asked: api.ReadDiff, redact: Ca
         [*start, "--numstat", *ends], cwd=settings.clone, env=env, stdin=nothing, capture_output=True, check=False
     )
     if counted.returncode or (git.returncode and not cut):
-        raise Problem(f"The clone no longer has {candidate.head[:7]}. If it was published, GitHub has the diff.")
+        raise Problem(
+            f"The clone no longer has {candidate.head[:7]}. If it was published, its pull request has the diff."
+        )
     # The last piece is empty, or a part of a line in which a secret might not be known.
     whole_lines = patch.rpartition(b"\n")[0].decode(errors="replace")
     return api.Diff(redact(whole_lines), cut, redact(counted.stdout.decode(errors="replace")))

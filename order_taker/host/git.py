@@ -189,7 +189,7 @@ def _scratch() -> IO[bytes]:
 
 @dataclass(frozen=True)
 class Origin:
-    """The repo on GitHub: `server` is its scheme and host."""
+    """The repo on the forge: `server` is its scheme and host, and its path if it is under one."""
 
     server: str
     name: str
@@ -215,12 +215,14 @@ class Origin:
     def hosts(self, url: str) -> bool:
         server = urlsplit(self.server)
         if url.startswith(("http://", "https://")):
-            return urlsplit(url).netloc.rpartition("@")[2].lower().removeprefix("www.") == server.netloc.lower()
+            parts = urlsplit(url)
+            is_there = parts.netloc.rpartition("@")[2].lower().removeprefix("www.") == server.netloc.lower()
+            return is_there and parts.path.startswith(f"{server.path}/")
         ssh = re.match(r"(?:(?:ssh|git)://)?(?:[^@/]+@)?([^:/]+)[:/]", url)
         return bool(ssh and ssh[1].lower().removeprefix("ssh.") == server.hostname)
 
     def reach(self, git: Git) -> tuple[Git, str]:
-        """How to talk to it: over HTTPS with our token if its remote is GitHub, else as that is configured."""
+        """How to talk to it: over HTTPS with our token if its remote is the forge, else as that is configured."""
         if self.cloned_from:
             git = Origin(self.server, self.cloned_from, self.token).reach(git)[0]
         if not self.hosts(configured := self.address(git)):
@@ -233,7 +235,7 @@ class Origin:
         """How to talk to one of the server's repos with our token."""
         # Without the empty helper first, the user's own credential store would save the token.
         settings = ("credential.helper=", f"credential.{self.server}.helper={HELPER}")
-        # Many people have git rewrite GitHub's addresses to SSH. The longest match wins, so this one stays.
+        # Many people have git rewrite the forge's addresses to SSH. The longest match wins, so this one stays.
         url = f"{self.server}/{name}.git"
         as_it_is = (f"url.{url}.insteadOf={url}", f"url.{url}.pushInsteadOf={url}")
         return git.outward().using(*settings, *as_it_is, ORDER_TAKER_TOKEN=self.token()), url

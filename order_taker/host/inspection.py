@@ -55,7 +55,9 @@ class Finder:
         matches = ((kind, match) for kind, pattern in PATTERNS.items() for match in pattern.finditer(text))
         found = {match[0]: kind for kind, match in matches if match.start() < before}
         found |= {part: kind for part, kind in self._copied.items() if part in text and not self._is_published(part)}
-        return found | {token: "a GitHub token" for token in self._tokens if token in text}
+        return found | {
+            token: "the daemon's own token" for token in self._tokens if token in text and token not in found
+        }
 
     def _is_published(self, text: str) -> bool:
         """A `.env` often keeps the values of the repo's example. This reads the whole base, but only after a hit."""

@@ -7,16 +7,16 @@ from order_taker.config import repo_name
 from order_taker.host.git import Git, Origin
 
 
-def named(git: Git) -> dict[str, str]:
+def named(git: Git, server: str) -> dict[str, str]:
     """Each remote's repo, in lower case. A path, or a mirror's URL, may name none."""
     rows = [row.partition("\t") for row in git.lines("remote", "--verbose")]
     urls = {remote: rest.rpartition(" (fetch)")[0] for remote, _, rest in rows if " (fetch)" in rest}
-    return {remote: repo_name(url) if ":" in url else "" for remote, url in urls.items()}
+    return {remote: repo_name(url, server) if ":" in url else "" for remote, url in urls.items()}
 
 
 def watched(git: Git, repo: Origin, configured: str, uses_a_fork: bool) -> Origin:
     """`configured` is its name in the config, which may be an older one."""
-    remotes, names = named(git), (repo.name.lower(), configured)
+    remotes, names = named(git, repo.server), (repo.name.lower(), configured)
     if "origin" not in remotes or remotes["origin"] in names:
         return repo
     # The remotes tell too, so that taking `push_repo` out of the config never lets upstream overwrite `origin/*`.
@@ -26,7 +26,7 @@ def watched(git: Git, repo: Origin, configured: str, uses_a_fork: bool) -> Origi
 
 
 def fork(git: Git, repo: Origin, name: str) -> Origin:
-    return _beside(Origin(repo.server, name, repo.token), named(git), (name,))
+    return _beside(Origin(repo.server, name, repo.token), named(git, repo.server), (name,))
 
 
 def _beside(repo: Origin, remotes: dict[str, str], names: Collection[str]) -> Origin:

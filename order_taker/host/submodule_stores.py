@@ -104,7 +104,7 @@ class Stores:
     def _reach(self, git: Git, url: str) -> tuple[Git, str]:
         """Fetches everything, and returns the way that worked: with our token if that opens it, else as the user."""
         origin = self._clone.origin
-        if origin.hosts(url) and (name := repo_name(url)):
+        if origin.hosts(url) and (name := repo_name(url, origin.server)):
             ours, address = origin.over_https(git, name)
             if ours.succeeds(*FETCH, address, *EVERYTHING):
                 return ours, address

@@ -1,4 +1,4 @@
-"""Finds pull request templates where GitHub looks for them."""
+"""Finds pull request templates where the forges look for them."""
 
 import re
 import tempfile
@@ -9,8 +9,8 @@ from order_taker.host.clone import FETCH
 from order_taker.host.git import Git
 from order_taker.host.site import Site
 
-# In GitHub's order of precedence.
-PLACES = (".github", "", "docs")
+# In GitHub's order of precedence, and then the one that Gitea adds.
+PLACES = (".github", "", "docs", ".gitea")
 NAME = "pull_request_template"
 TEXT = r"(\.(md|markdown|txt))?"
 MAX_TEMPLATES, MAX_BYTES = 10, 20_000

@@ -1,4 +1,4 @@
-"""Turns activity on GitHub into events."""
+"""Turns activity on the forge into events."""
 
 from order_taker.poller.schedule import Poller
 

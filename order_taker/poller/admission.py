@@ -23,8 +23,8 @@ from order_taker.core.steps.reviews import notice_push
 from order_taker.core.text.marker import in_flight, read_marker, repeated
 from order_taker.core.thread import Thread
 from order_taker.core.values import Key
-from order_taker.github.errors import Refused
-from order_taker.github.reads import GONE
+from order_taker.forge.errors import Refused
+from order_taker.forge.values import GONE
 from order_taker.host import api
 from order_taker.poller.edits import Edits
 from order_taker.poller.survey import COMMENTS, Survey
@@ -121,7 +121,7 @@ class Admission:
             return False
         if self._is_early_draft(note) and self._store.seen(f"early:{note.key}"):
             return False
-        # GitHub wraps every lone inline comment in a review that says nothing.
+        # The forge wraps every lone inline comment in a review that says nothing.
         if (note.kind == "review" and not note.body.strip()) or self._store.seen(note.key):
             return False
         marker = read_marker(note.body)
@@ -195,7 +195,7 @@ class Admission:
                 return None
         if (subject := self._survey.subjects.get(number)) and (pull := self._pull_to_read(subject)):
             with suppress(Refused):
-                self._survey.add(self._survey.reader.pull(pull).subject())
+                self._survey.add(self._survey.reader.pull(pull))
         if subject and self._may_be_fixed(subject):
             self._survey.subjects[number] = replace(subject, is_fixed=self._survey.reader.is_fixed(subject))
         return investigated
@@ -211,7 +211,7 @@ class Admission:
             self._postponed[number] = []
         notes = notes + acts
         if any(note.commit and note.author.id in self._door.bots for note in notes) and thread.live:
-            head = reader.pull(number).head.sha
+            head = reader.pull(number).head
             notes = [replace(note, outdated=note.commit != head) for note in notes]
         # Whatever their times say, since an edit can come in the second of the writing.
         marked = reader.with_editors([replace(one, maybe_edited=True) for one in notes if self._unlogged.writer(one)])
@@ -276,7 +276,7 @@ class Admission:
         if subject.pull:
             notes += reader.reviews(subject.number)
         if thread.pull and thread.pull.number != subject.number:
-            self._survey.add(reader.pull(thread.pull.number).subject())
+            self._survey.add(reader.pull(thread.pull.number))
             notes += reader.comments(thread.pull.number) + reader.reviews(thread.pull.number)
         # What is new arrives as a message, now or when the lists catch up. An opening may be declined, so it stays.
         earlier = [
@@ -406,7 +406,7 @@ def _by_key(notes: list[Note]) -> dict[str, Note]:
 
 
 def _order(item: Subject | Note) -> tuple[float, bool, int]:
-    """By GitHub's time, with a closing ahead of the comment that came with it."""
+    """By the forge's time, with a closing ahead of the comment that came with it."""
     if isinstance(item, Subject):
         return (item.closed_at or 0) - CLOSING_SECONDS - 0.5, False, item.number
     return item.at, item.kind not in ("issue", "pull"), item.id

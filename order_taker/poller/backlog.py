@@ -15,14 +15,13 @@ from order_taker.core.intake.door import Door, door_of
 from order_taker.core.machine import MACHINE
 from order_taker.core.records import Card
 from order_taker.core.values import Key, Place
-from order_taker.github.board import Item, Project
-from order_taker.github.payloads import Issue
+from order_taker.forge.boards import Item
 from order_taker.poller.identity import identify, pin_authors
 from order_taker.poller.taking import read_story
 from order_taker.store.ledger import amending
 from order_taker.takeover import take_over
 
-# No account on GitHub has this id.
+# No account on the forge has this id.
 THIS_MACHINE = -1
 
 
@@ -59,8 +58,8 @@ def find(context: Context, repos: list[Repo], user: str) -> list[Waiting]:
 
 def start(context: Context, waiting: Waiting) -> str:
     """Returns why it did not start, if it did not."""
-    store, door, github = context.store, _door(context, waiting.settings), context.github(waiting.key.repo)
-    story = read_story(github, waiting.key.number, door)
+    store, door, reader = context.store, _door(context, waiting.settings), context.open(waiting.key.repo)
+    story = read_story(reader, waiting.key.number, door)
     checked = {note.key: note for note in story.notes}
     with store.transaction():
         key, reason = store.owner(*waiting.key), "it was closed" if story.subject.closed_at else ""
@@ -92,15 +91,14 @@ def _door(context: Context, settings: Repo) -> Door:
 
 
 def _open_subjects(context: Context, repo: e.RepoWatched) -> dict[int, Subject]:
-    issues = context.github(repo.id).every("/issues?state=open&sort=created&direction=asc", Issue)
-    return {issue.number: issue.subject() for issue in issues}
+    return {subject.number: subject for subject in context.open(repo.id).open_subjects()}
 
 
 def _ready(context: Context, names: dict[str, str]) -> Iterator[tuple[Item, str]]:
     """The cards that stood in Ready before their repos' were first read, with those repos' names in the config."""
     if not (board := context.config.file.board):
         return
-    project = Project(context.client, board)
+    project = context.forge.project(board)
     items = project.items(layout := project.layout())
     with amending(context.store, board) as ledger:
         held, read = set(ledger.backlog), set(ledger.repos)
@@ -118,14 +116,14 @@ def _moved(subject: Subject, item: Item, by: Account, now: int) -> Note:
 def _started_before(
     context: Context, settings: Repo, repo: e.RepoWatched, subjects: dict[int, Subject]
 ) -> Iterator[Waiting]:
-    door, github = _door(context, settings), context.github(repo.id)
+    door, reader = _door(context, settings), context.open(repo.id)
     began = repo.baseline.issues if repo.polled else math.inf
     for listed in subjects.values():
         thread = context.store.thread(context.store.owner(repo.id, listed.number))
         if thread.enrolled or listed.opening.at >= began or not backlog.may_start(listed, door):
             continue
-        subject = github.subject(listed.number) if listed.opening.kind == "pull" else listed
-        acts = github.acts(subject) if backlog.has_acts(subject, door) else []
+        subject = reader.subject(listed.number) if listed.opening.kind == "pull" else listed
+        acts = reader.acts(subject) if backlog.has_acts(subject, door) else []
         notes, why = backlog.starters(thread, subject, [act for act in acts if act.at < began], door)
         if notes:
             yield Waiting(settings, thread.key, subject.opening.title, notes, why)

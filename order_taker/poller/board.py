@@ -19,15 +19,14 @@ from order_taker.core.records import Card
 from order_taker.core.steps.board import has_column, moves_of
 from order_taker.core.thread import Thread
 from order_taker.core.values import Column, Key, Place
-from order_taker.github.board import TIMELINES, Content, Item, Project, explain, title
-from order_taker.github.board_layout import Layout
-from order_taker.github.errors import GitHubError, Limited, Outage, OutOfReach, Refused
-from order_taker.github.limits import GRAPHQL
-from order_taker.github.reads import Reader
+from order_taker.forge.api import Forge
+from order_taker.forge.board_layout import Layout
+from order_taker.forge.boards import TIMELINES, Content, Item, Project, explain, title
+from order_taker.forge.cursor import Cursor
+from order_taker.forge.errors import ForgeError, Limited, Outage, OutOfReach, Refused
 from order_taker.pacing import Bucket, backoff
 from order_taker.poller import departures
 from order_taker.poller.admission import Admission
-from order_taker.poller.feeds import Cursor
 from order_taker.poller.routes import Routes
 from order_taker.poller.survey import Survey
 from order_taker.poller.watch import HOT_SECONDS
@@ -75,6 +74,7 @@ class BoardWatch:
         self._woken = math.inf
         self._points = Bucket(SECONDS_PER_POINT, most_debt=BURST * SECONDS_PER_POINT)
         self._project: Project | None = None
+        self._forge: Forge | None = None
         self._failures = 0
         self._surveyed: set[int] = set()
         self._passed_over: set[int] = set()
@@ -102,7 +102,7 @@ class BoardWatch:
         try:
             problem = self._poll()
         except Exception as error:
-            if not isinstance(error, GitHubError):
+            if not isinstance(error, ForgeError):
                 log.exception("a poll of the board failed")
             problem, now = explain(self.board, error), context.steady()
             self._failures += 1
@@ -118,8 +118,8 @@ class BoardWatch:
 
     def _poll(self) -> str:
         """Returns what is wrong with a board that could be read."""
-        if not self._project or self._project.client is not self._context.client:
-            self._project = Project(self._context.client, self.board)
+        if not self._project or self._forge is not self._context.forge:
+            self._forge, self._project = self._context.forge, self._context.forge.project(self.board)
         project, layout = self._project, self._project.layout()
         items = project.items(layout)
         listed = self._watched(items, layout)
@@ -299,7 +299,7 @@ class BoardWatch:
         asked = [one for one in unread if self._awaited[one.card].due <= now]
         audits = [one for one in listed if 0 < ledger.track(one.card).audit <= project.time and one not in unread]
         # A query that the client holds back costs no point.
-        is_free = bool(self._context.client.limits.wait_for(GRAPHQL))
+        is_free = project.is_held_back
         if not ((asked or audits) and (is_free or self._spend(0 if asked else RESERVE))):
             return
         batch = [*asked, *audits][:TIMELINES]
@@ -349,7 +349,7 @@ class BoardWatch:
 
     def _admit(self, one: Listed, notes: list[Note], audit: int, layout: Layout, time: int) -> None:
         routes = self._routes.setdefault(one.repo.id, Routes(self._context, one.settings.name))
-        survey = Survey(Reader(self._context.client, one.repo.full_name), one.repo, Cursor(), routes, deep=False)
+        survey = Survey(self._context.forge, one.repo, Cursor(), routes, deep=False)
         survey.notes = {note.key: note for note in notes}
         admission = Admission(self._context, one.settings, survey)
         try:

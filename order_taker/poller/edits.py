@@ -8,8 +8,8 @@ from order_taker.core.intake import edits
 from order_taker.core.intake.activity import Note
 from order_taker.core.intake.door import Door
 from order_taker.core.thread import Thread
-from order_taker.github.errors import Refused
-from order_taker.github.reads import GONE
+from order_taker.forge.errors import Refused
+from order_taker.forge.values import GONE
 from order_taker.poller.survey import Survey
 from order_taker.store.log import Store
 

@@ -1,4 +1,4 @@
-"""Learns who is who on GitHub: ids outlive the names in the config."""
+"""Learns who is who on the forge: ids outlive the names in the config."""
 
 from order_taker import takeover
 from order_taker.config import Repo
@@ -6,10 +6,9 @@ from order_taker.context import Context
 from order_taker.core import events as e
 from order_taker.core.intake import ruby
 from order_taker.core.machine import MACHINE
-from order_taker.github.errors import Refused
-from order_taker.github.payloads import Repository
-from order_taker.github.reads import account
-from order_taker.poller.feeds import DEEP_OVERLAP, OVERLAP
+from order_taker.forge.cursor import DEEP_OVERLAP, OVERLAP
+from order_taker.forge.errors import Refused
+from order_taker.forge.values import Repository
 
 
 def identify(context: Context, settings: Repo, polling: bool = True) -> e.RepoWatched:
@@ -17,13 +16,12 @@ def identify(context: Context, settings: Repo, polling: bool = True) -> e.RepoWa
     context.account()
     store, name = context.store, settings.name
     known = store.machine().repos.get(name)
-    path = f"/repos/{known.full_name if known else name}"
-    etags = store.cursor(f"identity:{name}", dict[str, str]) or {}
-    response = context.client.get(path, etags.get(path, "") if known and known.polled else "")
-    if response.status != 304:
+    memo = (store.cursor(f"identity:{name}", dict[str, str]) if known and known.polled else None) or {}
+    found = context.forge.identify(known.full_name if known else name, known.id if known else 0, memo)
+    if found.repo:
         with store.transaction():
-            _record(context, settings, response.read(Repository), response.time, polling)
-            store.save_cursor(f"identity:{name}", {path: response.headers.get("etag", "")})
+            _record(context, settings, found.repo, found.time, polling)
+            store.save_cursor(f"identity:{name}", found.memo)
     return store.machine().repos[name]
 
 
@@ -58,10 +56,11 @@ def pin_authors(context: Context) -> None:
     }
     for handle in sorted(handles - store.machine().pins.keys()):
         try:
-            store.append(MACHINE, [e.AuthorPinned(handle, account(context.client, handle).id)])
+            store.append(MACHINE, [e.AuthorPinned(handle, context.forge.account(handle).id)])
         except Refused as refusal:
             if refusal.status != 404:
                 raise
             unknown.append(handle)
-    problem = f"GitHub has no account named {', '.join(unknown)}. Mend authorized_authors or review_bots in the config."
+    cause = f"{context.forge.title} has no account named {', '.join(unknown)}."
+    problem = f"{cause} Mend authorized_authors or review_bots in the config."
     context.report("authorized_authors", problem if unknown else "")

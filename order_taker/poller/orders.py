@@ -12,7 +12,7 @@ from order_taker.core.machine import MACHINE, OrderRecord
 from order_taker.core.steps import chores
 from order_taker.core.values import Key
 from order_taker.errors import Problem
-from order_taker.github.errors import GitHubError, Outage, Refused
+from order_taker.forge.errors import ForgeError, Outage, Refused
 from order_taker.poller import taking
 from order_taker.poller.identity import identify
 from order_taker.store import orders
@@ -44,7 +44,7 @@ def answer_waiting(context: Context, only: Key | None = None) -> float:
                 _answer(context, order)
         except Outage:
             stuck[whose] = RETRY_SECONDS
-        except (GitHubError, Problem) as error:
+        except (ForgeError, Problem) as error:
             ref = f"{order.given.repo}#{order.number}".removesuffix("#0")
             cause = str(error) if isinstance(error, Problem) else taking.unreadable(context, ref, error)
             store.append(MACHINE, [e.OrderAnswered(order.id, refusal=cause)])
@@ -77,20 +77,20 @@ def _chore(context: Context, settings: Repo, chore: Chore) -> float:
         is_open = chores.next_time(store.machine(), settings.name, chore, now) <= now and _is_open(
             context, settings, chore
         )
-    except GitHubError:
+    except ForgeError:
         return RETRY_SECONDS
     store.append(MACHINE, chores.owed(store.machine(), settings.name, chore, now, is_open))
     return min(LOOK_SECONDS, chores.next_time(store.machine(), settings.name, chore, now) - now)
 
 
 def _is_open(context: Context, settings: Repo, chore: Chore) -> bool:
-    """GitHub is asked, since after a sleep the poller has yet to catch up."""
+    """The forge is asked, since after a sleep the poller has yet to catch up."""
     machine = context.store.machine()
     if not (number := machine.chores[settings.name, chore.title].number):
         return False
     try:
-        return not context.github(machine.repos[settings.name].id).subject(number).closed_at
+        return not context.open(machine.repos[settings.name].id).subject(number).closed_at
     except Refused as refusal:
-        if refusal.status not in (404, 410):
+        if not refusal.is_missing:
             raise
         return False

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
+from typing import TypeVar
 
 import structlog
 from msgspec import Struct
-from msgspec.structs import replace
 
 from order_taker.config import Repo
 from order_taker.context import Context
@@ -16,13 +16,10 @@ from order_taker.core.steps.checks import is_looked_after, notice_checks, notice
 from order_taker.core.text.job_logs import plain
 from order_taker.core.thread import HOUR, Thread
 from order_taker.core.values import FailedCheck
-from order_taker.github import checks
-from order_taker.github.checks import Check
-from order_taker.github.client import Response
-from order_taker.github.errors import Refused
-from order_taker.github.pages import Page, read_page
-from order_taker.github.reads import Reader
-from order_taker.poller.failures import MAX_SUMMARY, PullState, failures_that_count
+from order_taker.forge.api import Checks
+from order_taker.forge.errors import Refused
+from order_taker.forge.values import Check, ChecksPage, PullState
+from order_taker.poller.failures import MAX_SUMMARY, failures_that_count
 from order_taker.poller.routes import Routes
 
 # The time between two looks, in polls and at most in seconds: while news is expected, and otherwise.
@@ -31,11 +28,8 @@ OFTEN, SELDOM = (2, 10), (12, 60)
 EXPECTANT_SECONDS = 120
 # How long a red check waits for those still running, so that one run is told of them all.
 PATIENCE = 60
+T = TypeVar("T")
 log = structlog.get_logger()
-
-
-class ChecksPage(Page, frozen=True):
-    checks: list[Check]
 
 
 class Known(Struct, omit_defaults=True):
@@ -44,7 +38,7 @@ class Known(Struct, omit_defaults=True):
     etag: str = ""
     pull: PullState | None = None
     pages: dict[str, ChecksPage] = {}
-    # Our last push and the head that GitHub showed after it, and whether that head is an older commit.
+    # Our last push and the head that the forge showed after it, and whether that head is an older commit.
     heads: tuple[str, str] = ("", "")
     lagging: bool = False
     # The ids of the red checks last judged, and since when others have been waiting to be.
@@ -62,7 +56,7 @@ class Turn:
     # When its checks were last seen to change, and its head.
     changed: float = -math.inf
     pushed: float = -math.inf
-    # A refusal costs quota, so each URL maps to the thread's version then, and is left until the thread moves on.
+    # A refusal costs quota, so each route maps to the thread's version then, and is left until the thread moves on.
     refused: dict[str, int] = field(default_factory=dict)
 
 
@@ -75,7 +69,7 @@ class PullWatch:
         # When the next look is wanted.
         self.due = math.inf
 
-    def look(self, reader: Reader, settings: Repo, threads: list[Thread], now: float, complete: bool) -> None:
+    def look(self, checks: Checks, settings: Repo, threads: list[Thread], now: float, complete: bool) -> None:
         """Look at the one pull request that is most overdue. `complete` says that no open thread is missing."""
         wanted = settings.fix_checks or settings.fix_conflicts
         ours = {thread.pull.number: thread for thread in threads if wanted and thread.pull and self._is_ours(thread)}
@@ -87,7 +81,7 @@ class PullWatch:
             turn = self._turns[number]
             turn.at = now
             # A look that fails has stored nothing, so it is all read again.
-            look = Look(self._context, reader, ours[number], turn)
+            look = Look(self._context, checks, ours[number], turn)
             self._routes.attempt(f"the checks of #{number}", partial(self._look_at, look, number, settings))
             due[number] = self._due(number, ours[number])
         self.due = min(due.values(), default=math.inf)
@@ -137,17 +131,15 @@ class Look:
     """One look at one pull request. Each method brings its part of `known` up to date."""
 
     context: Context
-    reader: Reader
+    checks: Checks
     thread: Thread
     turn: Turn
 
     def current_pull(self, number: int, known: Known) -> PullState | None:
-        """None while GitHub still shows a head from before our last push."""
-        url = f"{self.reader.root}/pulls/{number}"
-        if not (response := self._unless_refused(url, partial(self.reader.client.get, url, known.etag))):
+        """None while the forge still shows a head from before our last push."""
+        if not (read := self._unless_refused(f"#{number}", partial(self.checks.pull_state, number, known.etag))):
             return None
-        if response.status != 304:
-            known.etag, known.pull = response.headers.get("etag", ""), response.read(PullState)
+        known.pull, known.etag = read[0] or known.pull, read[1]
         if not known.pull or known.pull.state != "open":
             return None
         pushed, head = heads = _pushed(self.thread), known.pull.head.sha
@@ -158,14 +150,14 @@ class Look:
 
     def _is_behind(self, head: str, pushed: str, known: Known) -> bool:
         try:
-            return checks.is_behind(self.reader, head, pushed)
+            return self.checks.is_behind(head, pushed)
         except Refused:
             # With nothing to compare, the head that was shown before the push is the old one.
             return head == known.heads[1]
 
     def failures(self, pull: PullState, known: Known) -> tuple[FailedCheck, ...] | None:
         """None when they are as they were."""
-        known.pages = self._pages(pull.head.sha, known.pages)
+        known.pages = self.checks.pages(pull.head.sha, known.pages, self._unless_refused, self._short)
         red = [check for check in known.checks if check.state == "red"]
         ids, now = sorted(check.id for check in red), self.context.now()
         known.red_since = (known.red_since or now) if ids != known.judged else 0
@@ -174,34 +166,21 @@ class Look:
             # What failed on another head is over, whatever becomes of this one.
             return () if self.thread.checks and self.thread.checks.head != pull.head.sha else None
         known.judged, known.red_since = ids, 0
-        return failures_that_count(self.reader, pull, red, self.context.redact)
-
-    def _pages(self, head: str, before: dict[str, ChecksPage]) -> dict[str, ChecksPage]:
-        """Each page holds the total, so a list that grows past a full last page changes that page too."""
-        pages, walked = dict(before), []
-        for listing in checks.listings(self.reader, head):
-            url, keep = listing.url, partial(self._keep, listing)
-            while url and self._unless_refused(url, partial(read_page, self.reader.client, pages, url, keep)):
-                walked.append(url)
-                url = pages[url].next
-        return {url: pages[url] for url in walked}
-
-    def _keep(self, listing: checks.Listing, response: Response) -> ChecksPage:
-        return ChecksPage([replace(one, summary=self._short(one.summary)) for one in listing.read(response)])
+        return failures_that_count(self.checks, pull, red, self.context.redact)
 
     def _short(self, summary: str) -> str:
         return self.context.redact(plain(summary))[:MAX_SUMMARY] if summary else ""
 
-    def _unless_refused(self, url: str, read: Callable[[], Response]) -> Response | None:
+    def _unless_refused(self, route: str, read: Callable[[], T]) -> T | None:
         """None when refused. A fine-grained token may not read check runs, yet may read statuses."""
-        if self.turn.refused.get(url) == self.thread.version:
+        if self.turn.refused.get(route) == self.thread.version:
             return None
         try:
             return read()
         except Refused as refusal:
-            if url not in self.turn.refused:
-                log.warning("cannot watch all of a pull request's checks", url=url, error=str(refusal))
-            self.turn.refused[url] = self.thread.version
+            if route not in self.turn.refused:
+                log.warning("cannot watch all of a pull request's checks", route=route, error=str(refusal))
+            self.turn.refused[route] = self.thread.version
             return None
 
 

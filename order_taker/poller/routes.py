@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from order_taker.context import Context
-from order_taker.github.errors import GitHubError, OutOfReach, Refused
+from order_taker.forge.errors import ForgeError, OutOfReach, Refused
 from order_taker.pacing import Retry
 
 MAX_BACKOFF, MAX_BACKOFF_REFUSED = 30, 300
@@ -42,11 +42,11 @@ class Routes:
             read()
         except OutOfReach:
             raise
-        except GitHubError as error:
+        except ForgeError as error:
             now, retry = self._context.steady(), self._failing.setdefault(route, Retry())
             ceiling = MAX_BACKOFF_REFUSED if isinstance(error, Refused) else MAX_BACKOFF
             ceiling = max(ceiling, BACKOFF_PER_ROUTE * len(self._failing))
-            retry.fail(now, ceiling, now - began, self._context.client.answers)
+            retry.fail(now, ceiling, now - began, self._context.forge.answers)
             self._context.report_trouble(self._repo, f"read {route}", str(error))
             return False
         self._forget(route)

@@ -1,4 +1,4 @@
-"""Chooses which repo to poll next, so that all of them together stay inside GitHub's limits."""
+"""Chooses which repo to poll next, so that all of them together stay inside the forge's limits."""
 
 import math
 from collections.abc import Callable
@@ -8,7 +8,7 @@ import structlog
 
 from order_taker.config import Config, Repo
 from order_taker.context import Context
-from order_taker.github.errors import GitHubError, NoRepo, Outage
+from order_taker.forge.errors import ForgeError, NoRepo, Outage
 from order_taker.health import RepoHealth
 from order_taker.host import api
 from order_taker.pacing import Retry, backoff
@@ -52,7 +52,7 @@ class Poller:
     def step(self) -> float:
         """Poll at most one repo, the board and the hint. Returns how long to wait before the next call."""
         self._polls.collect()
-        limits = self._context.client.limits
+        limits = self._context.forge.limits
         if wait := limits.closed_for:
             return wait
         if self._config is not self._context.config and (wait := self._adopt_config()):
@@ -61,7 +61,7 @@ class Poller:
         return min(self._step_repos(), self._step_board(), self._step_hint())
 
     def _stir(self) -> None:
-        """A thread that moved with no word on GitHub, as by a command or a card, may be waiting to be read."""
+        """A thread that moved with no word on the forge, as by a command or a card, may be waiting to be read."""
         keys, self._position = self._context.store.changed_since(self._position)
         if repos := {key.repo for key in keys}:
             for watch in self.watches.values():
@@ -72,15 +72,15 @@ class Poller:
         return self._step_beside(self.board, self.board.poll) if self.board else math.inf
 
     def _step_hint(self) -> float:
-        if self._context.config.file.github.app_id:
+        if not (hint := self._context.forge.hint):
             self._context.health.hint = ""
             return math.inf
-        return self._step_beside(self._hint, partial(self._hint.poll, self.watches.values()))
+        return self._step_beside(self._hint, partial(self._hint.poll, hint, self.watches.values()))
 
     def _step_beside(self, watch: BoardWatch | HintWatch, poll: Callable[[], None]) -> float:
         if watch in self._polls:
             return math.inf
-        limits = self._context.client.limits
+        limits = self._context.forge.limits
         overdue = self._context.steady() - watch.due
         # Its credit grows while it waits, or busy repos would take every request.
         if wait := max(limits.closed_for, -overdue, (limits.debt - ACTIVE_CREDIT - overdue) / 2):
@@ -95,7 +95,7 @@ class Poller:
 
     def _step_repos(self) -> float:
         """When requests are short, active repos and quiet ones take turns, so that neither kind starves the other."""
-        now, debt = self._context.steady(), self._context.client.limits.debt
+        now, debt = self._context.steady(), self._context.forge.limits.debt
 
         def wait_for(watch: Watch) -> float:
             return max(0, watch.due - now, debt - ACTIVE_CREDIT * (watch.active or self._quiets_turn))
@@ -134,8 +134,8 @@ class Poller:
             passes = isinstance(error, Outage) and not isinstance(error, NoRepo)
             watch.retry.fail(context.steady(), MAX_BACKOFF[passes or is_shortage(error)])
             watch.due = watch.retry.not_before
-            problem = context.redact(str(error) if isinstance(error, GitHubError) else f"The last poll failed: {error}")
-            if problem != health.problem and not isinstance(error, GitHubError):
+            problem = context.redact(str(error) if isinstance(error, ForgeError) else f"The last poll failed: {error}")
+            if problem != health.problem and not isinstance(error, ForgeError):
                 log.exception("a poll failed", repo=watch.name)
         if problem and problem != health.problem:
             log.warning(problem, repo=watch.name)
@@ -147,11 +147,11 @@ class Poller:
         try:
             context.account()
             pin_authors(context)
-        except GitHubError as error:
-            context.report("github", str(error))
+        except ForgeError as error:
+            context.report(config.file.forge.kind.key, str(error))
             self._failures += 1
             return backoff(self._failures, MAX_BACKOFF[True])
-        context.report("github", "")
+        context.report(config.file.forge.kind.key, "")
         self._config, self._failures = config, 0
         self.watches = {name: self.watches.get(name) or Watch(context, name) for name in config.repos}
         context.health.repos = {name: context.health.repos.get(name) or RepoHealth() for name in config.repos}

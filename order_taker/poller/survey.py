@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import TypeVar
 
 from order_taker.core import events as e
 from order_taker.core.intake.activity import Note, Subject
-from order_taker.github.errors import Refused
-from order_taker.github.payloads import InlineComment, Issue, IssueComment, PullRequest, Review
-from order_taker.github.reads import Reader, review_notes
-from order_taker.poller.feeds import DEEP_OVERLAP, OVERLAP, Cursor, D, Feeds
+from order_taker.forge.api import Forge
+from order_taker.forge.cursor import DEEP_OVERLAP, OVERLAP, Cursor, Feed
 from order_taker.poller.routes import Routes
 
-ISSUES, COMMENTS, INLINE, PULLS = "/issues?state=all", "/issues/comments", "/pulls/comments", "/pulls?state=all"
+T = TypeVar("T")
+ISSUES: Feed = "issues"
+COMMENTS: Feed = "comments"
+INLINE: Feed = "inline"
+PULLS: Feed = "pulls"
 LISTS = {
     ISSUES: "the list of issues",
     COMMENTS: "the list of comments",
@@ -21,10 +24,10 @@ LISTS = {
 
 
 class Survey:
-    def __init__(self, reader: Reader, repo: e.RepoWatched, cursor: Cursor, routes: Routes, deep: bool) -> None:
-        self.reader, self.repo, self.routes, self._deep = reader, repo, routes, deep
-        self._before = cursor
-        self.feeds = Feeds(reader.client, reader.root, cursor.copy())
+    def __init__(self, forge: Forge, repo: e.RepoWatched, cursor: Cursor, routes: Routes, deep: bool) -> None:
+        self.reader, self.repo, self.routes, self._deep = forge.open(repo.full_name), repo, routes, deep
+        self.feeds = forge.feeds(repo.full_name, cursor.copy())
+        self._newest_before = {feed: self.feeds.newest(feed) for feed in LISTS}
         self.subjects: dict[int, Subject] = {}
         self.notes: dict[str, Note] = {}
         self.vanished: list[e.Closed] = []
@@ -34,7 +37,7 @@ class Survey:
         # The numbers whose own routes could not be read.
         self.missed: set[int] = set()
         # The lists that have been read since the daemon started.
-        self.listed: set[str] = set()
+        self.listed: set[Feed] = set()
 
     @property
     def has_news(self) -> bool:
@@ -47,7 +50,7 @@ class Survey:
     @property
     def horizon(self) -> int:
         """An issue that last changed before this was looked at by an earlier poll."""
-        return max(self.repo.baseline.issues, self._before.newest.get(ISSUES, 0) - OVERLAP)
+        return max(self.repo.baseline.issues, self._newest_before[ISSUES] - OVERLAP)
 
     def add(self, subject: Subject) -> None:
         known = self.subjects.get(subject.number)
@@ -63,27 +66,26 @@ class Survey:
 
     def read_issues(self) -> bool:
         """Nearly all activity changes this one list, so it is the hint to read the others."""
-        listed = self._recent(ISSUES, Issue, self.repo.baseline.issues)
+        listed = self._recent(ISSUES, self.feeds.issues, self.repo.baseline.issues)
         for issue in listed:
-            self.add(issue.subject())
-            self._touch(ISSUES, issue.number, issue.updated, issue.pull_request is not None)
+            self.add(issue)
+            self._touch(ISSUES, issue.number, issue.updated, issue.opening.kind == "pull")
         return bool(listed) or self.routes.is_failing(LISTS[ISSUES])
 
-    def is_owed(self, *lists: str) -> bool:
+    def is_owed(self, *lists: Feed) -> bool:
         """Whether one of them failed, and may have something that the hint no longer tells of."""
-        return any(self.routes.is_failing(LISTS[path]) for path in lists)
+        return any(self.routes.is_failing(LISTS[feed]) for feed in lists)
 
     def read_comments(self) -> None:
-        for comment in self._recent(COMMENTS, IssueComment, self.repo.baseline.comments):
-            note = comment.note()
+        for note in self._recent(COMMENTS, self.feeds.comments, self.repo.baseline.comments):
             self.notes[note.key] = note
 
     def read_pulls(self) -> None:
-        for pull in self._recent(PULLS, PullRequest, self.repo.baseline.reviews):
-            self.add(pull.subject())
+        for pull in self._recent(PULLS, self.feeds.pulls, self.repo.baseline.reviews):
+            self.add(pull)
             self._touch(PULLS, pull.number, pull.updated, True)
-        for comment in self._recent(INLINE, InlineComment, self.repo.baseline.review_comments):
-            self._touch(INLINE, comment.number, comment.updated, True)
+        for number, updated in self._recent(INLINE, self.feeds.inline, self.repo.baseline.review_comments):
+            self._touch(INLINE, number, updated, True)
         pulls = self.feeds.cursor.pulls
         self.feeds.cursor.pulls = {number: at for number, at in pulls.items() if at > self.feeds.time - DEEP_OVERLAP}
 
@@ -92,13 +94,10 @@ class Survey:
             self.missed.add(number)
 
     def _read_reviews(self, number: int, inline_too: bool) -> None:
-        reviews = self.feeds.grew(f"/pulls/{number}/reviews")
         # After a failure, since it may have been the inline comments that failed.
         inline_too = inline_too or self.routes.is_failing(f"the reviews of #{number}")
-        if (inline_too and self.feeds.grew(f"/pulls/{number}/comments")) or reviews:
-            summaries = self.feeds.every(f"/pulls/{number}/reviews", Review)
-            inline = self.feeds.every(f"/pulls/{number}/comments", InlineComment)
-            self.notes |= {note.key: note for note in review_notes(summaries, inline)}
+        if (notes := self.feeds.reviews(number, inline_too)) is not None:
+            self.notes |= {note.key: note for note in notes}
             self.touched_pulls.add(number)
 
     def reread(self, number: int) -> None:
@@ -107,41 +106,16 @@ class Survey:
             self.missed.add(number)
 
     def _reread(self, number: int) -> None:
-        try:
-            issue = self.feeds.one(f"/issues/{number}", Issue)
-        except Refused as refusal:
-            # A 404 may only be lost access, so it ends nothing.
-            if refusal.status != 410:
-                raise
-            self.vanished.append(e.Closed(number, self.feeds.time, "deleted"))
-            return
-        if not issue:
-            return
-        if issue.number == number and self._is_here(issue):
-            self.add(issue.subject())
-        else:
-            self.vanished.append(e.Closed(number, self.feeds.time, "transferred"))
+        found = self.feeds.subject(number)
+        if isinstance(found, Subject):
+            self.add(found)
+        elif found:
+            self.vanished.append(e.Closed(number, self.feeds.time, found))
 
-    def _is_here(self, issue: Issue) -> bool:
-        def under(name: str) -> bool:
-            return issue.repository_url.lower().endswith(f"/repos/{name.lower()}")
-
-        # The repo may have been renamed a moment ago.
-        return under(self.repo.full_name) or under(self.reader.repository().full_name)
-
-    def _recent(self, path: str, kind: type[D], baseline: int) -> list[D]:
-        listed: list[D] = []
-
-        def read() -> None:
-            try:
-                listed.extend(self.feeds.recent(path, kind, baseline, self._deep))
-            except Refused as refusal:
-                # A repo can turn its issues off, or its pull requests.
-                if not (refusal.status == 410 or (refusal.status == 404 and path in (PULLS, INLINE))):
-                    raise
-
-        if self._attempt(LISTS[path], read):
-            self.listed.add(path)
+    def _recent(self, feed: Feed, read: Callable[[int, bool], list[T]], baseline: int) -> list[T]:
+        listed: list[T] = []
+        if self._attempt(LISTS[feed], lambda: listed.extend(read(baseline, self._deep))):
+            self.listed.add(feed)
         return listed
 
     def _attempt(self, route: str, read: Callable[[], None]) -> bool:
@@ -151,9 +125,9 @@ class Survey:
             self.feeds.cursor.pages = before
         return succeeded
 
-    def _touch(self, feed: str, number: int, updated: int, is_pull: bool) -> None:
+    def _touch(self, feed: Feed, number: int, updated: int, is_pull: bool) -> None:
         baseline = min(self.repo.baseline.reviews, self.repo.baseline.review_comments)
-        newest, pulls = self._before.newest.get(feed, 0), self.feeds.cursor.pulls
+        newest, pulls = self._newest_before[feed], self.feeds.cursor.pulls
         if updated >= max(newest, baseline):
             self.touched.add(number)
         late = updated >= newest - OVERLAP and updated > pulls.get(number, 0)

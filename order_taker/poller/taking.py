@@ -1,4 +1,4 @@
-"""Reads from GitHub what `take` needs to know, and appends what the rules make of it."""
+"""Reads from the forge what `take` needs to know, and appends what the rules make of it."""
 
 from collections.abc import Callable
 
@@ -12,8 +12,8 @@ from order_taker.core.intake.take import Finding, Reading, Request, take
 from order_taker.core.machine import MACHINE, OrderRecord
 from order_taker.core.thread import Thread
 from order_taker.errors import Problem
-from order_taker.github.errors import GitHubError, Refused
-from order_taker.github.reads import Reader
+from order_taker.forge.api import Reader
+from order_taker.forge.errors import ForgeError, Refused
 from order_taker.poller.identity import identify, pin_authors
 from order_taker.store import Store
 from order_taker.store.orders import record
@@ -26,7 +26,7 @@ def start(context: Context, settings: Repo, number: int, request: Request) -> tu
     given = e.OrderGiven("take", request.taken.by, context.now(), settings.name, number, go=request.taken.publish)
     try:
         append = _prepare(context, settings, number)
-    except GitHubError as error:
+    except ForgeError as error:
         raise Problem(unreadable(context, f"{settings.name}#{number}", error)) from None
     with context.store.transaction():
         return append(record(context.store, given).id, request)
@@ -35,24 +35,24 @@ def start(context: Context, settings: Repo, number: int, request: Request) -> tu
 def answer(context: Context, settings: Repo, order: OrderRecord) -> None:
     append = _prepare(context, settings, order.number)
     with context.store.transaction():
-        # It may have been withdrawn while GitHub was read.
+        # It may have been withdrawn while the forge was read.
         if context.store.machine().orders[order.id].waits:
             append(order.id, Request(e.Taken(order.given.by, order.given.go)))
 
 
-def unreadable(context: Context, ref: str, error: GitHubError) -> str:
+def unreadable(context: Context, ref: str, error: ForgeError) -> str:
     return f"Could not read {ref}. {context.redact(str(error)).rstrip('.')}. `order_taker doctor` checks access."
 
 
 def _prepare(context: Context, settings: Repo, number: int) -> Callable[[int, Request], tuple[Thread, list[str]]]:
-    """Every request to GitHub is made here, so that none is made while the log is locked."""
+    """Every request to the forge is made here, so that none is made while the log is locked."""
     store, repo = context.store, identify(context, settings, polling=False)
     pin_authors(context)
     key, door = store.owner(repo.id, number), door_of(settings, context.config.file, store.machine(), context.account())
     try:
-        reading = _read(context.github(repo.id), store.thread(key), number, door)
+        reading = _read(context.open(repo.id), store.thread(key), number, door)
     except Refused as refusal:
-        if refusal.status not in (404, 410):
+        if not refusal.is_missing:
             raise
         raise Problem(f"{settings.name} has no issue or pull request #{number}.") from None
 

@@ -1,4 +1,4 @@
-"""Notices in one poll that the log is behind GitHub, and brings each thread up to it."""
+"""Notices in one poll that the log is behind the forge, and brings each thread up to it."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from order_taker.core.intake.activity import Note
 from order_taker.core.text.marker import in_flight, is_logged
 from order_taker.core.thread import Thread
 from order_taker.core.values import Key
-from order_taker.github.errors import Outage, Refused
+from order_taker.forge.errors import Outage, Refused
 from order_taker.poller.survey import COMMENTS, ISSUES, PULLS, Survey
 
 
@@ -54,7 +54,7 @@ class Unlogged:
         try:
             # The list of issues names no pull request's branch.
             if is_pull and subject and not subject.pull and self.claimant(subject.opening):
-                survey.subjects[number] = survey.reader.pull(number).subject()
+                survey.subjects[number] = survey.reader.pull(number)
             if self._context.is_unchecked(thread.key):
                 notes += survey.reader.comments(number) if COMMENTS not in survey.listed else []
                 if is_pull and unlogged.awaits_review(
@@ -63,7 +63,7 @@ class Unlogged:
                     notes += survey.reader.reviews(number)
         except Refused as refusal:
             # Only what is gone is known to hold nothing.
-            if refusal.status not in (404, 410):
+            if not refusal.is_missing:
                 raise Outage(str(refusal)) from None
         survey.notes = {note.key: note for note in notes} | survey.notes
         return notes
@@ -71,7 +71,8 @@ class Unlogged:
     def require_lists(self, notes: list[Note]) -> None:
         """A thread that is behind may have opened a pull request, which either of two lists would show."""
         if not self._survey.listed & {ISSUES, PULLS} and any(map(self.writer, notes)):
-            raise Outage("Its log is behind GitHub, and waits for the list of issues or of pull requests")
+            forge = self._settings.forge.title
+            raise Outage(f"Its log is behind {forge}, and waits for the list of issues or of pull requests")
 
     def begin(self, notes: list[Note]) -> None:
         """Call in the poll's transaction, with the notes as their edit check left them, before any is heard."""
@@ -85,7 +86,7 @@ class Unlogged:
                 progress.earlier = [one for one in unlogged.unanswered(thread) if one.id in answers.messages]
                 progress.dropped = answers.overtaken and thread.busy
                 self._store.append(key, [answers])
-        # A write that the log has yet to try, and GitHub has already, is looked for instead of made.
+        # A write that the log has yet to try, and the forge has already, is looked for instead of made.
         for note in self._survey.notes.values():
             if marker := unlogged.own_marker(note, self._context.account()):
                 thread = self._store.thread(Key(self._survey.repo.id, marker.number))

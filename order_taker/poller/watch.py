@@ -10,12 +10,11 @@ from order_taker.config import Repo
 from order_taker.context import Context
 from order_taker.core import events as e
 from order_taker.core.thread import Thread
-from order_taker.github.errors import Refused
-from order_taker.github.reads import Reader
+from order_taker.forge.cursor import Cursor, Feed
+from order_taker.forge.errors import Refused
 from order_taker.pacing import Retry
 from order_taker.poller import intervals
 from order_taker.poller.admission import Admission
-from order_taker.poller.feeds import Cursor
 from order_taker.poller.identity import identify
 from order_taker.poller.pulls import PullWatch
 from order_taker.poller.routes import Routes
@@ -38,7 +37,7 @@ class Watch:
         self._due = self._rests_until = self.hinted_until = self._began = -math.inf
         self._stirred = self._settled = False
         self._open_pulls = 0
-        # GitHub's time of the last change that its list of issues has shown.
+        # The forge's time of the last change that its list of issues has shown.
         self.latest = 0
         # When a poll that has not begun was asked for, and until when a webhook's news may still be on its way.
         self._woken, self._expecting_until = math.inf, -math.inf
@@ -51,7 +50,7 @@ class Watch:
         self._routes = Routes(context, name)
         self._cursor = Cursor()
         self._cursor_of = 0
-        self._listed: set[str] = set()
+        self._listed: set[Feed] = set()
         self._pulls: PullWatch | None = None
         # The pages read since the last reconciliation. The ETags of any others are dropped at the next.
         self._visited: set[str] | None = None
@@ -112,7 +111,7 @@ class Watch:
         repo = self._identify(settings) if deep else self._store.machine().repos[self.name]
         self._follow(repo)
         threads = self._store.threads(repo.id, limit=-1 if deep else 50)
-        survey = Survey(Reader(self._context.client, repo.full_name), repo, self._cursor, self._routes, deep)
+        survey = Survey(self._context.forge, repo, self._cursor, self._routes, deep)
         survey.listed |= self._listed
         self._read(survey, threads, now, deep, swept)
         if not survey.was_answered:
@@ -133,26 +132,26 @@ class Watch:
             self._reconcile_due = now + RECONCILE_INTERVAL
         self._follow_up(survey, now)
         if self._pulls:
-            self._pulls.look(survey.reader, settings, threads, now, complete=deep)
+            self._pulls.look(self._context.forge.checks(repo.full_name), settings, threads, now, complete=deep)
         self._routes.forget_unwanted()
-        self._take_stock(repo, threads, now)
+        self._take_stock(survey, threads, now)
         return True
 
-    def _take_stock(self, repo: e.RepoWatched, threads: list[Thread], now: float) -> None:
+    def _take_stock(self, survey: Survey, threads: list[Thread], now: float) -> None:
         """The hint tells only of what is new, so a repo that is still owed a read does not rest."""
         cursor = self._cursor
         owed = self._rereads or self._hot_pulls or cursor.postponed or cursor.edits or now < self._hot_until
         self._settled = self._routes.are_well and not owed
         self._open_pulls = len(_awaiting(threads))
-        newest = cursor.newest.get(ISSUES, 0)
-        self.latest = newest if newest > repo.baseline.issues else 0
+        newest = survey.feeds.newest(ISSUES)
+        self.latest = newest if newest > survey.repo.baseline.issues else 0
 
     def _waits_to_be_read(self, thread: Thread) -> bool:
         is_owed = bool(thread.epic) or not thread.at_rest
         return not thread.conversation.has_history or (is_owed and self._context.is_unchecked(thread.key))
 
     def _identify(self, settings: Repo) -> e.RepoWatched:
-        """While GitHub fails on this route alone, the repo is taken for the one that it was."""
+        """While the forge fails on this route alone, the repo is taken for the one that it was."""
 
         def read() -> None:
             try:

@@ -119,6 +119,7 @@ def review_prompt(thread: Thread, run: Run, brief: Brief) -> str:
 def prompt(
     thread: Thread,
     run: Run,
+    forge: str,
     seed: Seed | None,
     read_only: bool,
     briefing: dict[str, str],
@@ -137,11 +138,11 @@ def prompt(
         if message.kind == "host"
     ]
     parts = [
-        *(_introduction(thread, seed, quote) if seed else []),
+        *(_introduction(thread, seed, quote, forge) if seed else []),
         *([text("inherited"), *map(quote.message, inherited)] if inherited else []),
         *(text("instructions", path=path, text=content) for path, content in briefing.items()),
         *(_templates(templates, quote) if templates else []),
-        *_from_people(run.messages, "new", quote),
+        *_from_people(run.messages, "new", quote, forge),
         *([_images(shots, quote)] if shots else []),
         *(_pointed_at(pointed, quote) if pointed else []),
         *told,
@@ -151,12 +152,14 @@ def prompt(
     return "\n\n".join(parts)
 
 
-def steering_prompt(thread: Thread, run: Run, said: list[Message], shots: list[Screenshot], pointed: Pointed) -> str:
+def steering_prompt(
+    thread: Thread, run: Run, forge: str, said: list[Message], shots: list[Screenshot], pointed: Pointed
+) -> str:
     # A tag of its own, since the turn may have printed the first.
     quote = Quoter(f"{thread.key.slug}/{run.id}/{run.started}/{thread.updated}")
     threads = dict.fromkeys(filter(None, [*thread.feedback, *(one.place.review_thread for one in said if one.asks)]))
     parts = [
-        *_from_people(said, "steering", quote),
+        *_from_people(said, "steering", quote, forge),
         *([_images(shots, quote)] if shots else []),
         *_pointed_at(pointed, quote),
         *([text("threads", ids=", ".join(map(str, threads)))] if threads else []),
@@ -164,14 +167,14 @@ def steering_prompt(thread: Thread, run: Run, said: list[Message], shots: list[S
     return "\n\n".join(parts)
 
 
-def _from_people(messages: list[Message], heading: str, quote: "Quoter") -> list[str]:
+def _from_people(messages: list[Message], heading: str, quote: "Quoter", forge: str) -> list[str]:
     said = [quote.message(message) for message in messages if message.asks]
     asides = [quote.message(message) for message in messages if message.role == "aside"]
     edits = [quote.message(message) for message in messages if message.changes]
     return [
-        *([text("asides"), *asides] if asides else []),
-        *([text(heading, tag=quote.tag), *said] if said else []),
-        *([text("edits"), *edits] if edits else []),
+        *([text("asides", forge=forge), *asides] if asides else []),
+        *([text(heading, tag=quote.tag, forge=forge), *said] if said else []),
+        *([text("edits", forge=forge), *edits] if edits else []),
     ]
 
 
@@ -179,9 +182,9 @@ def text(name: str, /, **values: object) -> str:
     return Template((PROMPTS / f"{name}.md").read_text(encoding="utf-8")).substitute(values).strip()
 
 
-def _introduction(thread: Thread, seed: Seed, quote: "Quoter") -> list[str]:
+def _introduction(thread: Thread, seed: Seed, quote: "Quoter", forge: str) -> list[str]:
     kind = "pull request" if thread.is_pull else "issue"
-    parts = [text("introduction", repo=seed.repo, kind=kind, number=thread.number)]
+    parts = [text("introduction", forge=forge, repo=seed.repo, kind=kind, number=thread.number)]
     if seed.commits:
         parts.append(quote("latest commits in this checkout", seed.commits))
     if seed.history:

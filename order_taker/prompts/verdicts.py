@@ -37,7 +37,7 @@ def work(with_threads: bool, with_parts: bool = False, with_evidence: bool = Fal
     threads = {"type": "array", "items": _object(id={"type": "integer"}, outcome=outcome, reply={"type": "string"})}
     return _object(
         status=_choice("done", "needs_input", "failed"),
-        reply={"type": "string", "description": "Markdown for the person on GitHub."},
+        reply={"type": "string", "description": "Markdown for the person who asked."},
         title={"type": ["string", "null"], "description": "One line, as the prompt asks."},
         **({"description": {"type": ["string", "null"]}} if with_pull else {}),
         **({"threads": threads} if with_threads else {}),

@@ -3,13 +3,12 @@
 import codecs
 import hashlib
 import re
-from collections.abc import Callable
 from urllib.parse import unquote
 
 from order_taker.core.text.visible import INVISIBLE, SMUGGLED
-from order_taker.core.values import AgentFile
-from order_taker.github.downloads import NotFound, Unavailable
-from order_taker.router.fetching import fetch
+from order_taker.core.values import AgentFile, Message
+from order_taker.forge.api import Attachments
+from order_taker.forge.downloads import NotFound, Unavailable
 from order_taker.system import pdf
 
 MAX_BYTES = 10 * 2**20
@@ -20,13 +19,13 @@ TEXT = (".txt", ".log", ".md", ".patch", ".diff", ".json", ".jsonl", ".csv", ".t
 PAGE = re.compile(rb"\s*+<(?:!doctype html|html)", re.IGNORECASE)
 
 
-def fetch_file(address: str, server: str, signed: Callable[[], list[str]]) -> tuple[list[AgentFile], str]:
+def fetch_file(attachments: Attachments, address: str, message: Message) -> tuple[list[AgentFile], str]:
     """The file, with a PDF's text beside it, and what of it the agent may be unable to read."""
     name = unquote(address.partition("?")[0].rpartition("/")[2])
     try:
-        data = fetch(address, server, signed, MAX_BYTES, _readable)
+        data = attachments.fetch(address, message, MAX_BYTES, _readable)
     except NotFound as error:
-        raise Unavailable(f"{error}, as it does for a private repo's files outside a browser") from None
+        raise Unavailable(f"{error}, {attachments.why_missing}") from None
     if not data.startswith(PDF):
         return [text_file(address, name, data)], ""
     document = AgentFile(_name(address, name, (".pdf",)), data)

@@ -10,8 +10,8 @@ from order_taker.context import Context
 from order_taker.core import events as e
 from order_taker.core.ledger import LAG
 from order_taker.core.values import Key, Move
-from order_taker.github.board import Project, explain
-from order_taker.github.errors import GitHubError, Limited, Outage
+from order_taker.forge.boards import explain
+from order_taker.forge.errors import ForgeError, Limited, Outage
 from order_taker.pacing import backoff
 from order_taker.store.ledger import amending
 
@@ -32,7 +32,7 @@ def move(context: Context, key: Key, write: int, wanted: Move) -> list[e.Event]:
         made = _move(context, board, card, is_pull, wanted)
     except Limited:
         raise
-    except GitHubError as error:
+    except ForgeError as error:
         made = False
         _note_failure(context, board, card, error)
     return [e.WriteDone(write) if made else e.WritesDropped((write,))]
@@ -42,11 +42,11 @@ def _move(context: Context, board: Board, card: Key, is_pull: bool, wanted: Move
     with amending(context.store, board) as ledger:
         known = ledger.track(card).item
         if context.now() < ledger.down_until <= context.now() + OUTAGE_SECONDS:
-            raise GitHubError("GitHub failed on it a moment ago")
-    project = Project(context.client, board)
+            raise ForgeError(f"{context.forge.title} failed on it a moment ago")
+    project = context.forge.project(board)
     layout = project.layout()
     if not (layout.status and (option := layout.options.get(wanted.column))):
-        raise GitHubError(f"It {layout.fault}")
+        raise ForgeError(f"It {layout.fault}")
     if not (item := project.item(known, layout) if known else None):
         with amending(context.store, board) as ledger:
             ledger.track(card).added = project.time
@@ -74,7 +74,7 @@ def _move(context: Context, board: Board, card: Key, is_pull: bool, wanted: Move
     return True
 
 
-def _note_failure(context: Context, board: Board, card: Key, error: GitHubError) -> None:
+def _note_failure(context: Context, board: Board, card: Key, error: ForgeError) -> None:
     with amending(context.store, board) as ledger:
         track, now = ledger.track(card), context.now()
         ceiling = max(MAX_BACKOFF, BACKOFF_PER_CARD * sum(bool(other.trouble) for other in ledger.all().values()))

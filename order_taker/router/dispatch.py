@@ -160,7 +160,7 @@ class Router:
         owed, runs = decide(thread, settings, outlook) if settings else [], thread.runs
         self._timers.put(key, math.inf)
         if settings and key.number in self._unchecked[key.repo]:
-            # The log may be behind GitHub, so even a run that is over is not collected. It holds no slot meanwhile.
+            # The log may be behind the forge, so even a run that is over is not collected. It holds no slot meanwhile.
             owed = [action for action in owed if isinstance(action, a.Interrupt)]
             if runs := [run for run in runs if self._context.host.ask(api.IsAlive(key, run.id))]:
                 self._come_back(key, ALIVE_RETRY)

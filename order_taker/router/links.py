@@ -12,18 +12,19 @@ from order_taker.core.text import job_logs
 from order_taker.core.text.references import Reference
 from order_taker.core.text.visible import INVISIBLE, SMUGGLED
 from order_taker.core.values import AgentFile, Message
-from order_taker.github import checks, linked
-from order_taker.github.downloads import Unavailable
-from order_taker.github.errors import GitHubError, Refused
-from order_taker.github.reads import Reader
+from order_taker.forge.api import Checks, Reader
+from order_taker.forge.downloads import Unavailable
+from order_taker.forge.errors import ForgeError, Refused
+from order_taker.forge.values import RED
 from order_taker.prompts.building import Linked
 from order_taker.router.attachments import MAX_BYTES, text_file
+from order_taker.router.linked_repos import Repos
 
 # In characters, of one link: what people wrote, and its diff or log.
 MAX_TEXT, MAX_OUTPUT = 30_000, 20_000
 # Of one body or comment, so that an opening text always leaves room for the comment that was linked.
 MAX_ONE = 12_000
-MAX_JOB_NAME = 200
+MAX_JOB_NAME, MAX_LISTED = 200, 500
 ANCHORS = {"comment": "issuecomment-", "inline": "discussion_r", "review": "pullrequestreview-"}
 
 
@@ -44,23 +45,23 @@ def name_of(reference: Reference) -> str:
     return f"{reference.repo}#{reference.number} ({ANCHORS[reference.kind]}{reference.id})"
 
 
-def reason(error: Unavailable | GitHubError) -> str:
-    """GitHub's own words are left out, since they may name a private repo."""
+def reason(error: Unavailable | ForgeError, forge: str) -> str:
+    """The forge's own words are left out, since they may name a private repo."""
     if isinstance(error, Refused):
-        return {404: "it was not found", 410: "it was deleted"}.get(error.status, f"GitHub answered {error.status}")
-    return str(error) if isinstance(error, Unavailable) else "GitHub did not answer, or asked for a pause"
+        return {404: "it was not found", 410: "it was deleted"}.get(error.status, f"{forge} answered {error.status}")
+    return str(error) if isinstance(error, Unavailable) else f"{forge} did not answer, or asked for a pause"
 
 
-def failed_jobs(repos: linked.Repos, run: Reference) -> list[Reference]:
-    failed = [job for job in linked.jobs(repos.open(run.repo), run.id) if job.conclusion in checks.RED]
+def failed_jobs(repos: Repos, run: Reference) -> list[Reference]:
+    failed = [job for job in repos.checks(run.repo).jobs(run.id, MAX_LISTED) if job.conclusion in RED]
     if not failed:
         raise Unavailable("none of its jobs has failed")
     return [Reference("job", run.repo, id=job.id) for job in failed]
 
 
-def read_link(context: Context, repos: linked.Repos, door: Door, reference: Reference) -> Found:
+def read_link(context: Context, repos: Repos, door: Door, reference: Reference) -> Found:
     if reference.kind == "job":
-        return _job(context, repos.open(reference.repo), reference)
+        return _job(context, repos.checks(reference.repo), reference)
     reader, subject = repos.subject(reference.repo, reference.number)
     said, gaps = _said(reader, subject, door, reference)
     state = "merged" if subject.merged else "closed" if subject.closed_at else "draft" if subject.draft else "open"
@@ -68,9 +69,9 @@ def read_link(context: Context, repos: linked.Repos, door: Door, reference: Refe
     if not subject.pull or reference.kind != "thread":
         return Found(link, [], gaps)
     try:
-        diff = SMUGGLED.sub("", linked.diff(reader, subject.number))
-    except GitHubError as error:
-        return Found(link, [], [*gaps, f"its diff was not read: {reason(error)}"])
+        diff = SMUGGLED.sub("", reader.diff(subject.number))
+    except ForgeError as error:
+        return Found(link, [], [*gaps, f"its diff was not read: {reason(error, context.forge.title)}"])
     if len(diff) > MAX_BYTES:
         return Found(link, [], [*gaps, f"its diff is larger than {MAX_BYTES // 2**20} MB"])
     diff = context.redact(diff)
@@ -78,9 +79,9 @@ def read_link(context: Context, repos: linked.Repos, door: Door, reference: Refe
     return _with_whole(link, f"pull-{subject.number}.diff", diff, gaps)
 
 
-def _job(context: Context, reader: Reader, reference: Reference) -> Found:
-    job = linked.job(reader, reference.id)
-    log = context.redact(job_logs.plain(checks.job_log(reader, job.id, MAX_BYTES)))
+def _job(context: Context, checks: Checks, reference: Reference) -> Found:
+    job = checks.job(reference.id)
+    log = context.redact(job_logs.plain(checks.job_log(job.id, MAX_BYTES)))
     # A fork's workflow names its own jobs.
     title = f"Job: {INVISIBLE.sub('', SMUGGLED.sub('', job.name))[:MAX_JOB_NAME]}"
     output = f"{title}\n\n{job_logs.tail(log, MAX_OUTPUT)}".rstrip()
@@ -96,13 +97,14 @@ def _with_whole(link: Linked, name: str, whole: str, gaps: list[str]) -> Found:
 
 
 def _said(reader: Reader, subject: Subject, door: Door, reference: Reference) -> tuple[list[Message], list[str]]:
-    notes, complete = linked.said_on(reader, subject)
+    notes, complete = reader.said_on(subject, MAX_LISTED)
     wanted = subject.opening.key
     if reference.kind != "thread":
+        reference = _as_listed(reference, notes)
         wanted = f"{reference.kind}:{reference.id}"
         notes = [note for note in notes if _belongs(note, reference)]
         if not notes:
-            raise Unavailable("it was not found" if complete else f"it is not among the first {linked.MAX_LISTED}")
+            raise Unavailable("it was not found" if complete else f"it is not among the first {MAX_LISTED}")
     notes = [subject.opening, *notes]
     known = door.authorized | {door.me.id}
     # Whatever their times say, since an edit can come in the second of the writing.
@@ -115,9 +117,18 @@ def _said(reader: Reader, subject: Subject, door: Door, reference: Reference) ->
     doubted = [note for note in ours if note.key in withheld and hearing.is_doubted(note, door)]
     gaps = [f"its {_noun(note)} was left out: {withheld[note.key]}" for note in doubted]
     if not complete and reference.kind == "thread":
-        gaps.append(f"only its first {linked.MAX_LISTED} comments were read")
+        gaps.append(f"only its first {MAX_LISTED} comments were read")
     fitted, cuts = _fitted(said)
     return fitted, list(dict.fromkeys(gaps)) + cuts
+
+
+def _as_listed(reference: Reference, notes: list[Note]) -> Reference:
+    """A forge may give a review, or an inline comment, the anchor of a plain comment."""
+    anchor = f"#{ANCHORS[reference.kind]}{reference.id}"
+    for note in notes:
+        if note.url.endswith(anchor) and note.kind in ("inline", "review"):
+            return reference._replace(kind="inline" if note.kind == "inline" else "review", id=note.id)
+    return reference
 
 
 def _belongs(note: Note, reference: Reference) -> bool:

@@ -100,7 +100,7 @@ class Notifier:
         context = self._context
         at = datetime.fromtimestamp(context.now(), UTC).isoformat(timespec="seconds")
         event = Notification(kind, context.redact(message), at, ref or None, context.redact(title) or None, url or None)
-        env = without_tokens(context.environ, context.client.credentials.secrets())
+        env = without_tokens(context.environ, context.forge.credentials.secrets())
         try:
             stdin = msgspec.json.encode(event) + b"\n"
             failure = feed(context.config.file.notify, stdin, context.paths.config.parent, env, TIMEOUT)

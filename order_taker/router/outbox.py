@@ -1,4 +1,4 @@
-"""The one door out: paces and retries every write to GitHub, and makes none twice."""
+"""The one door out: paces and retries every write to the forge, and makes none twice."""
 
 import math
 from collections import deque
@@ -19,7 +19,8 @@ from order_taker.core.steps.outbox import next_writes
 from order_taker.core.thread import Thread
 from order_taker.core.values import Comment, Key
 from order_taker.core.wording import writes
-from order_taker.github.errors import Outage, OutOfReach, Refused
+from order_taker.forge.assumptions import SEARCH_INTERVAL, SEARCHES
+from order_taker.forge.errors import Outage, OutOfReach, Refused
 from order_taker.pacing import Agenda, Bucket, Retry, Turns
 from order_taker.router.delivery import Delivered, Delivery
 from order_taker.store import StoreError
@@ -28,8 +29,6 @@ from order_taker.system.threads import Overlap, Spawn, in_place
 
 # GitHub asks for a second between writes. A few may go at once, so that a reply never waits behind a nicety.
 WRITE_INTERVAL, WRITE_BURST = 1.0, 4
-# A write whose fate is unknown is looked for this many times, this far apart, before it is sent again.
-SEARCHES, SEARCH_INTERVAL = 2, 2.0
 MAX_BACKOFF = 30
 # A write that has taken this long no longer holds up other threads'.
 PATIENCE = 1
@@ -76,7 +75,7 @@ class Outbox:
     def step(self) -> float:
         """Start at most one write. Returns how long to wait before the next call."""
         self._offered.extend(key for key, _ in self._sending.collect())
-        if wait := self._context.client.limits.closed_for:
+        if wait := self._context.forge.limits.closed_for:
             return wait
         now, watched = self._context.steady(), self._context.watched()
         self._offered.extend(self._later.take(now))
@@ -148,7 +147,7 @@ class Outbox:
             if not (isinstance(error, Outage) or is_shortage(error)):
                 log.exception("a write will be tried again", thread=ref)
             attempt.failed_at = context.steady()
-            attempt.fail(attempt.failed_at, MAX_BACKOFF, attempt.failed_at - began, context.client.answers)
+            attempt.fail(attempt.failed_at, MAX_BACKOFF, attempt.failed_at - began, context.forge.answers)
             self._report(key, item, settings, attempt, error)
             lasts = attempt.keeps_failing or attempt.failed_at - began >= HUNG_SECONDS
             if lasts and not (item.delayed or isinstance(error, OutOfReach) or is_shortage(error)):
@@ -163,7 +162,7 @@ class Outbox:
         """While nothing gets through, letting others pass would only shuffle them."""
         context = self._context
         with suppress(Outage, StoreError):
-            context.client.reach(context.github(key.repo).root)
+            context.open(key.repo).reach()
             context.conclude(key, settings, e.WriteDelayed(item.id, context.redact(str(error))))
 
     def _deliver(self, key: Key, item: Outgoing, delivery: Delivery, attempt: Attempt) -> Delivered | None:

@@ -15,7 +15,7 @@ from order_taker.core.steps.work import own_command, start_of_work
 from order_taker.core.thread import Thread
 from order_taker.core.values import PERSON, Candidate, Pull
 from order_taker.errors import Problem
-from order_taker.github.errors import Outage, Refused
+from order_taker.forge.errors import Outage, Refused
 from order_taker.host import api
 from order_taker.router.destinations import destination
 from order_taker.router.reviews import open_review
@@ -87,13 +87,13 @@ def _perform(context: Context, thread: Thread, settings: Repo, action: a.HostAct
 
 def _renamed_base(context: Context, thread: Thread, settings: Repo) -> str:
     """Its pull request's base, or else the one that new work would have, if that carries on from the old one."""
-    scope, github = context.scope(thread, settings), context.github(thread.key.repo)
+    scope, reader = context.scope(thread, settings), context.open(thread.key.repo)
     if not scope.workspace:
         return ""
     old = scope.workspace.base
-    if thread.open_pull and (retargeted := github.pull(thread.open_pull.number).pull().base) != old:
+    if thread.open_pull and (retargeted := reader.pull(thread.open_pull.number).as_pull.base) != old:
         return retargeted
-    base = settings.base_branch or github.repository().default_branch
+    base = settings.base_branch or reader.repository().default_branch
     return base if base != old and context.host.ask(api.Continues(scope, base, old)) else ""
 
 
@@ -104,11 +104,11 @@ def _open_workspace(context: Context, thread: Thread, settings: Repo, action: a.
         request = api.OpenWorkspace(scope, base, verify, action.existing, push_repo=action.existing.push_repo)
         # A candidate that was never pushed may have been denied, and would be again.
         if may_move(thread) and (request.push_repo != settings.push_repo or thread.gates):
-            watched = context.github(thread.key.repo).repository()
+            watched = context.open(thread.key.repo).repository()
             request = replace(request, push_repo=destination(context, thread, settings, watched, settings.push_repo))
         return [*context.host.ask(request)]
     # The clone may not know the default branch, or may remember an old one.
-    watched = context.github(thread.key.repo).repository()
+    watched = context.open(thread.key.repo).repository()
     default = watched.default_branch
     base = settings.base_branch or default
     start = start_of_work(action, settings, default, context.account().login, thread.choices.base)
@@ -134,18 +134,18 @@ def _check_policy(context: Context, scope: api.Scope, settings: Repo, candidate:
 
 
 def _push(context: Context, scope: api.Scope, action: a.Push) -> e.Event:
-    github, candidate = context.github(scope.key.repo), action.candidate
+    reader, candidate = context.open(scope.key.repo), action.candidate
     # The poller may be seconds behind a merge.
-    if action.pull and (subject := github.pull(action.pull.number).subject()).closed_at:
+    if action.pull and (subject := reader.pull(action.pull.number)).closed_at:
         # Unless it is this very push that was merged, before its outcome was recorded.
         if context.host.ask(api.ReadTip(scope, action.workspace.branch)) == candidate.head:
             return e.Pushed(candidate.head)
         return e.Closed(subject.number, subject.closed_at, "merged" if subject.merged else "closed")
     if not context.host.ask(api.Push(scope, candidate)):
         return e.BranchMoved()
-    # It is pushed, whatever GitHub refuses to say of it.
+    # It is pushed, whatever the forge refuses to say of it.
     with suppress(Refused):
-        shown = github.pull(action.pull.number).head.sha if action.confirm and action.pull else candidate.head
+        shown = reader.pull(action.pull.number).head if action.confirm and action.pull else candidate.head
         if shown == candidate.onto != candidate.head:
-            raise Outage("GitHub does not show the pushed commit on the pull request yet")
+            raise Outage(f"{context.forge.title} does not show the pushed commit on the pull request yet")
     return e.Pushed(candidate.head)

@@ -2,7 +2,6 @@
 
 import time
 from collections import Counter
-from functools import cache, partial
 
 from order_taker.config import Repo
 from order_taker.context import Context
@@ -13,15 +12,13 @@ from order_taker.core.text.images import image_addresses
 from order_taker.core.text.references import Reference, references
 from order_taker.core.thread import Thread
 from order_taker.core.values import Message
-from order_taker.github.credentials import server_url
-from order_taker.github.downloads import Unavailable, is_attachment
-from order_taker.github.errors import GitHubError
-from order_taker.github.linked import Repos
-from order_taker.github.reads import Reader
+from order_taker.forge.downloads import Unavailable, not_attached
+from order_taker.forge.errors import ForgeError
 from order_taker.prompts.building import Pointed
 from order_taker.router import links
 from order_taker.router.attachments import fetch_file
-from order_taker.router.fetching import end_if_stopped, short, signed_addresses
+from order_taker.router.fetching import end_if_stopped, short
+from order_taker.router.linked_repos import Repos
 
 MAX_LINKS = MAX_FILES = 10
 # In characters, of all links together.
@@ -51,7 +48,7 @@ def follow_references(
 
 def wanted_by(context: Context, thread: Thread, said: list[Message]) -> dict[Reference, Message]:
     """What authorized people point at, less what the agent has by other ways: its own thread, its epic and images."""
-    server, name = server_url(context.client.api_url), context.name(thread.key.repo)
+    server, name = context.forge.server, context.name(thread.key.repo)
     known = {Reference("thread", name.lower(), number) for number in (*thread.numbers, thread.epics.parent)}
     wanted: dict[Reference, Message] = {}
     # The daemon's and the agent's own texts have no author.
@@ -70,9 +67,9 @@ class Following:
 
     def __init__(self, context: Context, thread: Thread, settings: Repo, room: int) -> None:
         self._context, self._thread, self._settings, self._room = context, thread, settings, room
-        self._server, self._deadline = server_url(context.client.api_url), time.monotonic() + MAX_SECONDS
-        self._repos = Repos(context.client, Reader(context.client, context.name(thread.key.repo)), thread.key.repo)
-        self._signed = cache(partial(signed_addresses, context, thread))
+        self._deadline = time.monotonic() + MAX_SECONDS
+        self._repos = Repos(context.forge, context.name(thread.key.repo), thread.key.repo)
+        self._attachments = context.forge.attachments(context.name(thread.key.repo))
         self._tried: Counter[str] = Counter()
         self._seen: set[Reference] = set()
         self.found = Pointed()
@@ -84,8 +81,8 @@ class Following:
         name = short(reference.address) or links.name_of(reference)
         try:
             gaps = self._file(reference.address, message) if reference.address else self._link(reference, message)
-        except (Unavailable, GitHubError) as error:
-            gaps = [links.reason(error)]
+        except (Unavailable, ForgeError) as error:
+            gaps = [links.reason(error, self._context.forge.title)]
         if gaps:
             self.found.missed.append((name, "; ".join(gaps)))
 
@@ -98,10 +95,10 @@ class Following:
         end_if_stopped(self._context, self._thread)
 
     def _file(self, address: str, message: Message) -> list[str]:
-        if not is_attachment(address, self._server):
-            raise Unavailable("it is not an attachment on GitHub")
+        if not self._attachments.holds(address):
+            raise Unavailable(not_attached(self._context.forge.title))
         self._spend("files", MAX_FILES)
-        files, gap = fetch_file(address, self._server, partial(self._signed, message))
+        files, gap = fetch_file(self._attachments, address, message)
         self.found.files.setdefault(short(address), []).extend(files)
         return [gap] if gap else []
 

@@ -19,9 +19,9 @@ def open_review(context: Context, thread: Thread, settings: Repo, action: a.Open
     request = api.OpenReview(context.scope(thread, settings), action.facets, action.since, base, action.candidate)
     if not action.pull:
         return context.host.ask(request)
-    found = context.github(thread.key.repo).pull(action.pull)
-    opened = context.host.ask(replace(request, pull=found.pull(), pull_base=found.base.sha))
-    return replace(opened, focus=action.focus, own=found.pull().is_by(context.account().login))
+    found = context.open(thread.key.repo).pull(action.pull)
+    opened = context.host.ask(replace(request, pull=found.as_pull, pull_base=found.base))
+    return replace(opened, focus=action.focus, own=found.as_pull.is_by(context.account().login))
 
 
 def reviewer_prompt(context: Context, thread: Thread, settings: Repo, run: Run) -> str:

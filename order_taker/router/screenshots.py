@@ -1,17 +1,15 @@
 """Fetches the images in a turn's messages, and names any that the agent will not see."""
 
 import time
-from functools import cache, partial
 
 from order_taker.context import Context
 from order_taker.core import events as e
 from order_taker.core.text.images import image_addresses
 from order_taker.core.thread import Thread
 from order_taker.core.values import Message, Picture
-from order_taker.github.credentials import server_url
-from order_taker.github.downloads import Unavailable, is_attachment
+from order_taker.forge.downloads import Unavailable
 from order_taker.prompts.building import Screenshot
-from order_taker.router.fetching import end_if_stopped, fetch, short, signed_addresses
+from order_taker.router.fetching import end_if_stopped, short
 from order_taker.router.pictures import Unreadable, shrink
 
 MAX_IMAGES, MAX_FROM_HISTORY = 20, 10
@@ -22,20 +20,19 @@ MAX_SECONDS = 120
 def fetch_screenshots(
     context: Context, thread: Thread, new: list[Message], history: list[Message]
 ) -> tuple[list[Screenshot], list[e.Event]]:
-    server, deadline = server_url(context.client.api_url), time.monotonic() + MAX_SECONDS
-    signed = cache(partial(signed_addresses, context, thread))
+    attachments, deadline = context.forge.attachments(context.name(thread.key.repo)), time.monotonic() + MAX_SECONDS
     wanted = _wanted(new, history)
     shots: list[Screenshot] = []
     tried = 0
     for address, message in wanted.items():
         end_if_stopped(context, thread)
-        tried += is_attachment(address, server)
+        tried += attachments.holds(address)
         try:
             if tried > MAX_IMAGES:
                 raise Unavailable(f"one run takes {MAX_IMAGES} images at most")
             if time.monotonic() > deadline:
                 raise Unavailable("the images before it took too long to download")
-            picture = fetch(address, server, partial(signed, message), MAX_DOWNLOAD, _picture)
+            picture = attachments.fetch(address, message, MAX_DOWNLOAD, _picture)
         except Unavailable as error:
             shots.append(Screenshot(short(address), problem=str(error)))
             continue

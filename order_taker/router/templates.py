@@ -7,8 +7,7 @@ from order_taker.context import Context
 from order_taker.core import events as e
 from order_taker.core.records import Run
 from order_taker.core.thread import Thread
-from order_taker.github.errors import GitHubError, Refused
-from order_taker.github.reads import Reader
+from order_taker.forge.errors import ForgeError, Refused
 from order_taker.host import api
 
 log = structlog.get_logger()
@@ -17,7 +16,7 @@ log = structlog.get_logger()
 def templates_for(context: Context, thread: Thread, settings: Repo, run: Run) -> dict[str, str]:
     try:
         return _read(context, context.scope(thread, settings)) if _is_owed(context, thread, run) else {}
-    except (api.Failed, GitHubError) as error:
+    except (api.Failed, ForgeError) as error:
         log.warning("could not read the pull request template", repo=settings.name, error=context.redact(str(error)))
         return {}
 
@@ -46,9 +45,11 @@ def _read(context: Context, scope: api.Scope) -> dict[str, str]:
     assert known
     if own := context.host.ask(api.ReadTemplates(scope, known.default_branch)):
         return own
+    if not (name := context.forge.shared_templates):
+        return {}
     try:
-        shared = Reader(context.client, f"{scope.full_name.partition('/')[0]}/.github").repository()
+        shared = context.forge.open(f"{scope.full_name.partition('/')[0]}/{name}").repository()
     except Refused:
         return {}
-    # GitHub takes defaults from a public one only, and a private one's text must not reach a public description.
+    # The forge takes defaults from a public one only, and a private one's text must not reach a public description.
     return {} if shared.private else context.host.ask(api.ReadTemplates(scope, shared.default_branch, shared.full_name))

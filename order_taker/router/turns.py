@@ -77,7 +77,20 @@ def prepare_turn(
         run=run.id,
         stage=run.stage,
         agent=run.agent,
-        prompt=prompt(thread, run, seed, read_only, briefing, shots, inherited, inventory, reading, pointed, templates),
+        prompt=prompt(
+            thread,
+            run,
+            settings.forge.title,
+            seed,
+            read_only,
+            briefing,
+            shots,
+            inherited,
+            inventory,
+            reading,
+            pointed,
+            templates,
+        ),
         read_only=read_only,
         args=args,
         schema=verdicts.for_session(thread, run.stage),
@@ -103,7 +116,7 @@ def steer(context: Context, thread: Thread, settings: Repo, action: a.Steer) -> 
     shots, missed = fetch_screenshots(context, thread, action.messages, [])
     pointed, unread = follow_references(context, thread, settings, action.messages, [])
     ids = tuple(message.id for message in action.messages)
-    text = steering_prompt(thread, thread.run, action.messages, shots, pointed)
+    text = steering_prompt(thread, thread.run, settings.forge.title, action.messages, shots, pointed)
     images, scope = tuple(shot.picture for shot in shots if shot.picture), context.scope(thread, settings)
     context.host.ask(api.SteerTurn(scope, action.run, thread.run.agent, ids, text, images, pointed.saved))
     return [*missed, *unread, e.SteeringTried(action.run, ids)]

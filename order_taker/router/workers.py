@@ -19,7 +19,7 @@ from order_taker.core.records import Run
 from order_taker.core.steps.pools import has_room_for_git
 from order_taker.core.thread import Thread
 from order_taker.core.values import Key, Stage
-from order_taker.github.errors import Outage
+from order_taker.forge.errors import Outage
 from order_taker.health import going_on
 from order_taker.host import api
 from order_taker.pacing import Retry
@@ -143,7 +143,7 @@ class Workers:
             context.conclude(thread.key, settings, *outcomes)
         except Exception as error:
             took = 0 if isinstance(action, a.AwaitRun) else context.steady() - began
-            active.retry.fail(context.steady(), MAX_BACKOFF, took, context.client.answers)
+            active.retry.fail(context.steady(), MAX_BACKOFF, took, context.forge.answers)
             context.report_trouble(settings.name, going_on(thread.number), str(error) or type(error).__name__)
             return
         active.retry, active.surprises = Retry(), 0

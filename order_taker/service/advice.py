@@ -5,9 +5,9 @@ import shutil
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from order_taker.config import AGENTS, Config, GitHub
+from order_taker.config import AGENTS, Config, ForgeSettings, GitHub
 from order_taker.errors import Problem
-from order_taker.github.signing_in import sign_in
+from order_taker.forges import sign_in
 from order_taker.paths import Paths
 from order_taker.service import launch
 from order_taker.system.environment import INHERITED, TOKENS
@@ -31,9 +31,9 @@ class Gap(NamedTuple):
 
 def gaps(config: Config | None, paths: Paths, shell: Mapping[str, str], service: Mapping[str, str]) -> Iterator[Gap]:
     """Those that are likely to stop work. `service` is the whole of its environment, with env_file."""
-    github = config.file.github if config else GitHub()
-    if not (github.token_file or github.app_id):
-        yield from _token_gaps(github, paths, shell, service)
+    forge = config.file.forge if config else GitHub()
+    if not (forge.token_file or (config and config.file.github.app_id)):
+        yield from _token_gaps(forge, paths, shell, service)
     missing, kept = _missing(shell, service), launch.environment(shell)
     if names := [name for name in missing if name in kept]:
         yield Gap(f"The service was installed without {', '.join(names)}.", "Run `order_taker install` again.")
@@ -77,23 +77,26 @@ def _give(config: Config | None, paths: Paths) -> str:
     return f"Put what it needs as NAME=value lines in {where}, and run `order_taker restart`."
 
 
-def _token_gaps(github: GitHub, paths: Paths, shell: Mapping[str, str], service: Mapping[str, str]) -> Iterator[Gap]:
+def _token_gaps(
+    forge: ForgeSettings, paths: Paths, shell: Mapping[str, str], service: Mapping[str, str]
+) -> Iterator[Gap]:
     fix = (
-        f"Put the token in a file that only you can read, set github.token_file to its path in {paths.config}, "
-        "and run `order_taker restart`. A line GH_TOKEN=VALUE in env_file works too."
+        f"Put the token in a file that only you can read, set {forge.kind.key}.token_file to its path in "
+        f"{paths.config}, and run `order_taker restart`. "
+        f"A line {forge.kind.token_variable}=VALUE in env_file works too."
     )
-    (here, source), (there, its_source) = _token(github, shell), _token(github, service)
+    (here, source), (there, its_source) = _token(forge, shell), _token(forge, service)
     if not there and not here:
-        yield Gap("No GitHub token was found, so the service cannot sign in.", fix)
+        yield Gap(f"No {forge.kind.title} token was found, so the service cannot sign in.", fix)
     elif not there:
         yield Gap(f"The token exists only in this shell's environment ({source}), so the service cannot sign in.", fix)
     elif here and here != there and its_source not in TOKENS:
         yield Gap(f"The service will not have {source}. It will use `gh`'s token, which may be another account's.", fix)
 
 
-def _token(github: GitHub, environ: Mapping[str, str]) -> tuple[str, str]:
+def _token(forge: ForgeSettings, environ: Mapping[str, str]) -> tuple[str, str]:
     try:
-        credentials = sign_in(github, environ)
+        credentials = sign_in(forge, environ)
     except Problem:
         return "", ""
     return credentials.token(), credentials.source

@@ -43,7 +43,7 @@ def _needed(config: Config | None, manager: Manager) -> dict[str, Path | str]:
         needed |= {f"The clone of {name}": repo.clone for name, repo in config.repos.items()}
         needed |= {
             "env_file": file.env_file,
-            "github.token_file": file.github.token_file,
+            f"{file.forge.kind.key}.token_file": file.forge.token_file,
             "github.private_key_file": file.github.private_key_file,
             "webhook.secret_file": file.webhook.secret_file if file.webhook else "",
         }

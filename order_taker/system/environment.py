@@ -11,7 +11,7 @@ from order_taker.core.text.redaction import MIN_LITERAL
 MARKER = "ORDER_TAKER_RUN"
 # The same as a setting among git's arguments, which macOS shows even where it hides the environment.
 GIT_MARKER = "orderTaker.run"
-TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITEA_TOKEN")
 # Left by whatever started the daemon: these would point git elsewhere, or mislead an agent.
 INHERITED = (
     *(name for cli in CLIS.values() for name in cli.own_variables),

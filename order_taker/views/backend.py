@@ -6,12 +6,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 
-from order_taker import config
+from order_taker import config, forges
 from order_taker.config import Config, Repo
 from order_taker.core.thread import Thread
 from order_taker.core.values import Key
 from order_taker.errors import Problem
-from order_taker.github.credentials import Token, api_url, server_url
 from order_taker.host import api
 from order_taker.hosts import local_host
 from order_taker.paths import Paths
@@ -20,7 +19,7 @@ from order_taker.system.env_file import with_env_file
 from order_taker.takeover import TAKE_OVER, not_taken_over
 
 URL = re.compile(
-    r"(?:https?://)?(?P<host>[^/\s]+)/(?P<repo>[^/]+/[^/]+)/(?:issues|pull)/(?P<number>\d{1,12})(?:[/?#].*)?",
+    r"(?:https?://)?(?P<host>[^/\s]+(?:/[^/\s?#]+)*?)/(?P<repo>[^/]+/[^/]+)/(?:issues|pulls?)/(?P<number>\d{1,12})(?:[/?#].*)?",
     re.ASCII | re.IGNORECASE,
 )
 SHORT = re.compile(r"(?P<repo>[\w./-]+)#(?P<number>\d{1,12})", re.ASCII)
@@ -59,8 +58,15 @@ class Backend:
     @cached_property
     def tokens(self) -> list[str]:
         with suppress(Problem):
-            return Token(self.config.file.github, self._with_env_file()).secrets()
+            return forges.token(self.config.file.forge, self._with_env_file()).secrets()
         return []
+
+    @property
+    def forge(self) -> str:
+        """What to call it."""
+        with suppress(Problem):
+            return self.config.file.forge.kind.title
+        return "the forge"
 
     def _with_env_file(self) -> Mapping[str, str]:
         """A broken config or file does not keep a face from showing the log."""
@@ -95,7 +101,7 @@ class Backend:
         if not (found := URL.fullmatch(ref.strip()) or SHORT.fullmatch(ref.strip())):
             bare, names = NUMBER.fullmatch(ref.strip()), list(self.repos())
             example = f"{names[0]}#{bare[1]}" if bare and len(names) == 1 else "repo#12, owner/repo#12"
-            raise Problem(f"{ref!r} does not name a thread. Write {example}, or its GitHub URL.")
+            raise Problem(f"{ref!r} does not name a thread. Write {example}, or its {self.forge} URL.")
         if found.re is URL:
             self._check_host(found["host"])
         wanted, repos, renamed = found["repo"].lower(), self.repos(), self.store.machine().repos
@@ -117,9 +123,10 @@ class Backend:
 
     def _check_host(self, host: str) -> None:
         """Another server's repo of the same name is another repo."""
-        server = server_url(self.store.machine().server or api_url(self.config.file.github, self._with_env_file()))
+        address = self.store.machine().server or forges.api_url(self.config.file.forge, self._with_env_file())
+        server = forges.server_url(address)
         own = server.partition("://")[2]
-        if host.lower().removeprefix("www.").removesuffix(":443") != own.removeprefix("www."):
+        if host.lower().removeprefix("www.").removesuffix(":443") != own.lower().removeprefix("www."):
             raise Problem(f"That URL is on {host}, and the watched repos are on {own}.")
 
     def repo_named(self, name: str) -> str:

@@ -34,7 +34,7 @@ def follow(backend: Backend, before: Thread, connect: Callable[[], Context]) -> 
                 driver.step()
             thread = backend.store.thread(key)
             entries = backend.store.entries(key)[: thread.version] if thread.version > shown else []
-            yield timeline(entries)[shown:]
+            yield timeline(entries, backend.forge)[shown:]
             shown = thread.version
             if _is_your_turn(thread, settings, connect) and not (driver and driver.in_flight):
                 return

@@ -64,7 +64,9 @@ class OrderList:
             entries = store.entries(key)
             # An earlier release did not say where a take began.
             taken = (count for count, entry in enumerate(entries, 2) if isinstance(entry.event, e.Taken))
-            known = in_its_thread(order, key, entries, order.answer.position or max(taken, default=0))
+            known = in_its_thread(
+                order, key, entries, order.answer.position or max(taken, default=0), self._backend.forge
+            )
             self._known[order.id] = len(entries), known
         return known
 

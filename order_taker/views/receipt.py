@@ -9,7 +9,7 @@ from order_taker.core.digests.receipts import Receipt, receipts, redacted
 from order_taker.core.text.redaction import redact
 from order_taker.core.values import Key
 from order_taker.errors import Problem
-from order_taker.github.errors import GitHubError
+from order_taker.forge.errors import ForgeError
 from order_taker.host import api
 from order_taker.views.backend import Backend
 from order_taker.views.text import one_line
@@ -50,7 +50,7 @@ def _tip(context: "Context", key: Key, branch: str) -> str:
     tips: dict[str, str] = {}
 
     def ask() -> None:
-        with suppress(GitHubError, Problem, KeyError):
+        with suppress(ForgeError, Problem, KeyError):
             scope = context.scope(context.store.thread(key), context.watched()[key.repo])
             tips[branch] = context.host.ask(api.ReadTip(scope, branch))
 

@@ -46,7 +46,7 @@ def story(backend: Backend, listed: Listed) -> Story:
     thread = listed.thread
     # No later than the thread, so that its buttons and the work shown beside them are about the same commit.
     entries = backend.store.entries(thread.key)[: thread.version]
-    told = [_told(moment) for moment in timeline(entries) if not is_routine(moment)]
+    told = [_told(moment) for moment in timeline(entries, backend.forge) if not is_routine(moment)]
     receipt = next(reversed(receipts(thread.key, listed.ref, entries)), None)
     numbers = [part.number for part in thread.epic.parts if part.number] if thread.epic else []
     parts = [Listed(listed.repo, backend.store.thread(Key(thread.key.repo, number))) for number in numbers]

@@ -33,7 +33,7 @@ class Moment(Struct):
     event: e.Event
 
 
-def timeline(entries: list[e.Entry]) -> list[Moment]:
+def timeline(entries: list[e.Entry], forge: str) -> list[Moment]:
     def write(position: int) -> AnyWrite | None:
         event = entries[position - 1].event
         return event.write if isinstance(event, e.WriteQueued) else None
@@ -42,12 +42,12 @@ def timeline(entries: list[e.Entry]) -> list[Moment]:
     for entry in entries:
         event = entry.event
         tag = str(event.__struct_config__.tag)
-        summary, text = _describe(event, write(event.write) if isinstance(event, e.WriteOutcome) else None)
+        summary, text = _describe(event, write(event.write) if isinstance(event, e.WriteOutcome) else None, forge)
         if isinstance(event, e.RunEnded) and (facet := facet_of(thread, event.run)):
             summary = summary.replace("The run", f"The {facet} reviewer", 1)
         thread = apply(thread, event, entry.at)
         if thread.muted and isinstance(event, e.WriteQueued):
-            summary = f"Kept {writes.name(event.write)} off GitHub, as this is a dry run"
+            summary = f"Kept {writes.name(event.write)} off {forge}, as this is a dry run"
         moments.append(Moment(timestamp(entry.at), tag, summary or tag.replace("_", " ").capitalize(), text, event))
     return moments
 
@@ -89,7 +89,7 @@ def _text(message: Message) -> str:
     return message.worded(lambda mail: "\n".join(f"> {line}" for line in mail.split("\n")))
 
 
-def _describe(event: e.Event, write: AnyWrite | None) -> tuple[str, str]:
+def _describe(event: e.Event, write: AnyWrite | None, forge: str) -> tuple[str, str]:
     """A line, and the text that goes with it."""
     match event:
         case e.Enrolled():
@@ -99,9 +99,9 @@ def _describe(event: e.Event, write: AnyWrite | None) -> tuple[str, str]:
         case e.HistoryRead():
             return f"Read its history: {counted(len(event.messages), 'message')}", event.title
         case e.AnswersFound(messages=()):
-            return "The log was behind GitHub", ""
+            return f"The log was behind {forge}", ""
         case e.AnswersFound():
-            return f"The log was behind GitHub: took {counted(len(event.messages), 'message')} as answered", ""
+            return f"The log was behind {forge}: took {counted(len(event.messages), 'message')} as answered", ""
         case e.AgentChosen():
             return f"The agent is {event.agent}", ""
         case e.MessageAccepted():
@@ -294,9 +294,9 @@ def _describe(event: e.Event, write: AnyWrite | None) -> tuple[str, str]:
         case e.WriteDone():
             return f"Posted {writes.name(write)}", event.url
         case e.WriteRefused():
-            return f"GitHub refused {writes.name(write)}", event.reason
+            return f"{forge} refused {writes.name(write)}", event.reason
         case e.WriteDelayed():
-            return f"GitHub keeps failing on {writes.name(write)}", event.reason
+            return f"{forge} keeps failing on {writes.name(write)}", event.reason
         case e.WriteAbandoned():
             return f"Abandoned {writes.name(write)}: {event.reason}", getattr(write, "text", "")
     return "", ""

@@ -5,9 +5,9 @@ import pytest
 from order_taker import config
 from order_taker.demo.on_repo import measures
 from order_taker.demo.standin import StandIn, api
+from order_taker.forge.limits import Limits
 from order_taker.github.client import Client
 from order_taker.github.credentials import Token
-from order_taker.github.limits import Limits
 from order_taker.github.reads import Reader, account
 from tests.support.newcomer import before_each_request
 

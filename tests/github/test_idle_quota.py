@@ -37,7 +37,7 @@ def test_a_private_repo_costs_one_request_every_ten_minutes(make_world):
 def test_an_apps_new_token_costs_one_round_of_reads_and_is_no_news(make_world):
     w = make_world()
     as_an_app(w)
-    position, tokens = with_a_pull(w), w.context.client.credentials.secrets
+    position, tokens = with_a_pull(w), w.context.forge.credentials.secrets
     assert charged_in(w, 2) == {}
 
     charged = charged_in(w, 4)

@@ -2,10 +2,11 @@
 
 import pytest
 
+from order_taker.forge.errors import Outage
+from order_taker.forge.limits import Limits
+from order_taker.forge.values import Page
 from order_taker.github.client import Client
-from order_taker.github.errors import Outage
-from order_taker.github.limits import Limits
-from order_taker.github.pages import Page, read_page
+from order_taker.github.pages import read_page
 from order_taker.github.reads import Reader
 from tests.support.polling import idle
 
@@ -35,7 +36,7 @@ def test_one_repos_timeout_shrinks_that_list_alone_and_for_an_hour(w):
 
 @pytest.mark.parametrize("restarted", [False, True])
 def test_a_later_page_counts_for_its_own_repo_though_it_names_that_by_id(w, restarted):
-    issue, client = w.github.open_issue(w.repo, "Long"), w.context.client
+    issue, client = w.github.open_issue(w.repo, "Long"), w.context.forge.client
     for number in range(101):
         w.github.comment(issue, f"Number {number}.")
     w.github.fail("GET /repositories/*", 502)

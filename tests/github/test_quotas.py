@@ -3,7 +3,7 @@
 import pytest
 
 from order_taker.demo.standin import Note
-from order_taker.github.limits import GRAPHQL, REST, Limits
+from order_taker.forge.limits import GRAPHQL, REST, Limits
 from tests.support.board import card, with_a_board
 from tests.support.polling import accepted, idle
 from tests.support.world import GO, commit
@@ -92,4 +92,4 @@ def test_with_rest_spent_nothing_is_polled_until_it_resets(w):
     w.github.requests.clear()
     idle(w, 2900)
     assert len(w.github.requests) == 1
-    assert w.context.client.limits.wait_for(GRAPHQL) == 0
+    assert w.context.forge.limits.wait_for(GRAPHQL) == 0

@@ -9,9 +9,9 @@ from order_taker.config import GitHub
 from order_taker.daemon import Daemon, open_context
 from order_taker.demo.standin import StandIn
 from order_taker.errors import Problem
+from order_taker.forge.errors import OutOfReach
+from order_taker.forges import require_server
 from order_taker.github.credentials import api_url, server_url
-from order_taker.github.errors import OutOfReach
-from order_taker.github.servers import require_server
 from order_taker.poller.identity import pin_authors
 from tests.support.command import command
 
@@ -104,7 +104,7 @@ def test_a_running_daemon_keeps_its_server_when_the_config_names_another(w, othe
     w.context.config = good
     daemon._reload()
     assert "belongs to" in w.context.health.problems["config"]
-    assert (w.context.config, w.context.client.api_url, other.requests) == (good, w.github.url, [])
+    assert (w.context.config, w.context.forge.api_url, other.requests) == (good, w.github.url, [])
 
 
 def test_a_store_with_no_server_takes_the_first_that_answers(w, other):

@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from order_taker.errors import Problem
-from order_taker.github.errors import BadCredentials
+from order_taker.forge.errors import BadCredentials
 from tests.support.command import command
 from tests.support.openapi import assert_conforms
 from tests.support.world import GO, commit, wait_for
@@ -40,7 +40,7 @@ def app(make_world, key):
 
 def test_an_app_answers_as_a_bot_and_pushes_after_its_first_token_has_expired(app, key):
     w = app.start()
-    first = w.context.client.credentials.token()
+    first = w.context.forge.credentials.token()
     w.agent.on(stage="read-only", reply=f"I found {first} here.")
     issue = w.open()
     w.agent.on(stage="writing", shell=commit(), hold="tool", times=1)
@@ -64,7 +64,7 @@ def test_an_app_answers_as_a_bot_and_pushes_after_its_first_token_has_expired(ap
 def test_an_apps_token_is_replaced_early_and_kept_while_that_fails(app):
     # GitHub's clock is far from ours.
     app.github.clock.shift(7200)
-    credentials = app.start().context.client.credentials
+    credentials = app.start().context.forge.credentials
     first = credentials.token()
     app.skip(35 * 60)
     assert credentials.token() == first

@@ -182,7 +182,9 @@ def test_a_head_from_before_our_push_is_not_reported(w):
     issue, pull = w.build()
     old = pull.head_sha
     w.agent.on(FIX, shell=commit("fix.txt"))
-    w.github.corrupt(pull, head=w.context.client.get(f"/repos/acme/widgets/pulls/{pull.number}").read(dict)["head"])
+    w.github.corrupt(
+        pull, head=w.context.forge.client.get(f"/repos/acme/widgets/pulls/{pull.number}").read(dict)["head"]
+    )
     red(w, old)
     w.settle()
     red(w, old, "late")

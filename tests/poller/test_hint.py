@@ -8,7 +8,8 @@ import pytest
 
 from order_taker.demo.standin import api
 from order_taker.demo.standin.wire import Response
-from order_taker.github import client, recent
+from order_taker.forge import client
+from order_taker.github import recent
 from order_taker.poller import Poller, hint
 from tests.support.app import as_an_app
 from tests.support.board import with_a_board

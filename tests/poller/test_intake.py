@@ -332,5 +332,5 @@ def test_conversations_that_use_up_the_request_rate_starve_no_quiet_repo(make_wo
 
     idle(w, 8)
 
-    assert w.context.client.limits.debt > 0
+    assert w.context.forge.limits.debt > 0
     assert accepted(w, issue)

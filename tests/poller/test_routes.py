@@ -5,8 +5,8 @@ import threading
 import pytest
 
 from order_taker.core import events as e
-from order_taker.github import client
-from order_taker.github.errors import Outage
+from order_taker.forge import client
+from order_taker.forge.errors import Outage
 from order_taker.poller import Poller
 from tests.support.polling import accepted, idle, listen
 from tests.support.world import wait_for

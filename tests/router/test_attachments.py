@@ -12,7 +12,7 @@ from pypdf import PdfWriter
 
 from order_taker import janitor
 from order_taker.demo.standin import StandIn
-from order_taker.github.downloads import is_attachment
+from order_taker.github.attachments import is_attachment
 from order_taker.router import attachments
 from order_taker.system import pdf as extraction
 from tests.host.test_sandbox import with_srt

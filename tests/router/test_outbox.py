@@ -50,14 +50,14 @@ def test_a_reply_survives_errors_and_dropped_responses_and_is_posted_once(w, iss
 
 @pytest.mark.parametrize("sent", [False, True])
 def test_a_crash_in_mid_post_neither_loses_nor_doubles(w, issue, sent):
-    write = w.context.client.write
+    write = w.context.forge.client.write
 
     def crash(*request):
         if sent:
             write(*request)
         raise Crash
 
-    w.context.client.write = crash
+    w.context.forge.client.write = crash
     queue(w, issue, "Once.")
     with pytest.raises(Crash):
         w.work()
@@ -241,8 +241,8 @@ def test_a_clock_that_is_set_back_during_a_back_off_stalls_no_write(w, issue, fa
 
 
 def test_a_write_that_hangs_holds_up_no_other_thread(w, issue):
-    other, over, write = w.open(), threading.Event(), w.context.client.write
-    w.context.client.write = lambda *request: ("Hangs." in str(request) and over.wait(), write(*request))[1]
+    other, over, write = w.open(), threading.Event(), w.context.forge.client.write
+    w.context.forge.client.write = lambda *request: ("Hangs." in str(request) and over.wait(), write(*request))[1]
     outbox = Outbox(w.context, w.spawn_worker)
     for thread, text in ((issue, "Hangs."), (other, "Passes.")):
         queue(w, thread, text)

@@ -15,7 +15,7 @@ from PIL import Image
 from order_taker.core.text.images import image_addresses
 from order_taker.core.text.visible import visible
 from order_taker.demo.standin import StandIn
-from order_taker.github.downloads import is_attachment
+from order_taker.github.attachments import is_attachment
 from order_taker.router import screenshots
 from order_taker.router.pictures import MAX_BYTES, shrink
 from tests.support.model_stub import ModelStub, Text

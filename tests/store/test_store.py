@@ -10,7 +10,7 @@ import pytest
 
 from order_taker.core import events as e
 from order_taker.core.values import AnyWrite, Key
-from order_taker.poller.feeds import Cursor
+from order_taker.forge.cursor import Cursor
 from order_taker.store import StoreError, schema
 from tests.support.places import SAMPLES
 

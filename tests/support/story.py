@@ -133,7 +133,7 @@ class Story:
             fork = Story(20 + len(self.family))
             fork.settings, fork.family = self.settings, self.family
             self.family |= {self.key.number: self, fork.key.number: fork}
-            self.add(*created(self.thread, done, fork.key.number, int(self.now)))
+            self.add(*created(self.thread, self.settings, done, fork.key.number, int(self.now)))
             return
         is_pull = isinstance(outgoing.write, PullRequest)
         self.add(*(conclude_proposal(self.thread, done, PULL, True) if is_pull else [done]))

@@ -140,7 +140,7 @@ class World:
 
     def poll(self):
         """Poll each repo once, a few seconds later."""
-        self.skip(3 + max(0, self.context.client.limits.debt))
+        self.skip(3 + max(0, self.context.forge.limits.debt))
         began = self.now()
         self.poller.hurry()
         # The hint may wake a repo that has had its turn.

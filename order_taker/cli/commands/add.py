@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from order_taker.cli.output import show
-from order_taker.config.reading import github_section, load
+from order_taker.config.reading import forge_section, load
 from order_taker.paths import Paths
 
 
@@ -23,8 +23,9 @@ def add(path: Path, repo: str | None) -> None:
     from order_taker.onboarding.first_config import about_the_fork, clone_at, named_repo, origin_repo, watching
 
     file, clone = Paths.default().config, clone_at(path.absolute())
-    name = named_repo(repo) if repo else origin_repo(clone, github_section(file))
-    name, fork = watching(clone, name, github_section(file), is_chosen=bool(repo) or is_watched(file, name))
+    forge = forge_section(file)
+    name = named_repo(repo, forge) if repo else origin_repo(clone, forge)
+    name, fork = watching(clone, name, forge, is_chosen=bool(repo) or is_watched(file, name))
     added = add_repo(file, name, clone, fork)
     show(f"Added {name}, in {clone}, to {file}." if added else f"{name} is watched already, in {clone}.")
     if added and fork:

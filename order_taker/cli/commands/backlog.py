@@ -13,7 +13,7 @@ def backlog(repo: str | None, yes: bool) -> None:
     It lists the open issues that already met `start_on`, and the cards that stood in Ready. It asks, and starts them.
     """
     from order_taker.daemon import open_context
-    from order_taker.github.errors import GitHubError
+    from order_taker.forge.errors import ForgeError
     from order_taker.poller.backlog import find, start
     from order_taker.system.presence import daemon_pid, wake_daemon
     from order_taker.views import orders
@@ -23,7 +23,7 @@ def backlog(repo: str | None, yes: bool) -> None:
     names = [backend.repo_named(repo)] if repo else list(backend.config.repos)
     context = open_context(backend.paths, backend.environ)
     try:
-        with progress("Reading GitHub"):
+        with progress(f"Reading {context.forge.title}"):
             waiting = find(context, [context.config.repos[name] for name in names], orders.user())
         if not waiting:
             show("Nothing was waiting when watching began.")
@@ -37,7 +37,7 @@ def backlog(repo: str | None, yes: bool) -> None:
             ref, reason = f"{one.settings.name}#{one.key.number}", start(context, one)
             show(f"{ref} did not start: {reason}." if reason else f"Started {ref}.")
             wake_daemon(backend.paths)
-    except GitHubError as error:
+    except ForgeError as error:
         raise Problem(f"{context.redact(str(error)).rstrip('.')}. Run it again: what has started stays so.") from None
     if not daemon_pid(backend.paths):
         show(orders.NO_DAEMON)

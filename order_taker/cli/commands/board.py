@@ -19,23 +19,21 @@ def setup(yes: bool) -> None:
 
     Every existing option is kept, and every card keeps its values.
     """
-    from order_taker import config
-    from order_taker.github.board import Project, explain, title
-    from order_taker.github.client import Client
-    from order_taker.github.credentials import api_url
-    from order_taker.github.errors import GitHubError
-    from order_taker.github.limits import Limits
-    from order_taker.github.signing_in import sign_in
+    from order_taker import config, forges
+    from order_taker.forge.boards import explain, title
+    from order_taker.forge.errors import ForgeError
     from order_taker.system.env_file import adopt
 
     file = Paths.default().config
     loaded = config.load(file)
+    if not (kind := loaded.file.forge.kind).has_boards:
+        raise Problem(f"{kind.title} has no API for boards. A label in start_on can serve as the queue.")
     if not (named := loaded.file.board):
         raise Problem(f'{file} names no board. Add one, such as "board": {{"owner": "acme", "number": 1}}.')
-    github, environ = loaded.file.github, adopt(loaded, os.environ)
-    client = Client(api_url(github, environ), sign_in(github, environ, loaded.repos), Limits())
+    section, environ = loaded.file.forge, adopt(loaded, os.environ)
+    forge = forges.connect(section, environ, forges.sign_in(section, environ, loaded.repos))
     try:
-        project = Project(client, named)
+        project = forge.project(named)
         if not (gaps := project.layout().gaps()):
             show(f"The {title(named)} has every column and field.")
             return
@@ -48,6 +46,6 @@ def setup(yes: bool) -> None:
         # Read again: an option that someone added while the question waited must be kept too.
         for gap in project.layout().gaps():
             project.fill(gap)
-    except GitHubError as error:
+    except ForgeError as error:
         raise Problem(explain(named, error, "set up")) from None
     show("Added them.")

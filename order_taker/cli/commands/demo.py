@@ -11,7 +11,7 @@ from order_taker.errors import Problem
 @click.option("--dashboard", is_flag=True, help="Watch a busy project in the dashboard.")
 @click.option("--console", is_flag=True, help="Watch and steer a busy project in the web console.")
 @click.option("--agent", type=click.Choice(AGENTS), help="Use your real agent and its login, in place of the script.")
-@click.option("--on", metavar="OWNER/REPO", help="Play it on this repo of yours on GitHub, and measure GitHub.")
+@click.option("--on", metavar="OWNER/REPO", help="Play it on this repo of yours, and measure its forge.")
 @click.option("--yes", is_flag=True, help="With --on, do not ask first.")
 def demo(auto: bool, dashboard: bool, console: bool, agent: Agent | None, on: str | None, yes: bool) -> None:
     """Try it all, with no account, key or network.

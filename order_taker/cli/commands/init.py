@@ -1,4 +1,5 @@
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -7,7 +8,8 @@ import click
 
 from order_taker.cli.output import progress, show
 from order_taker.cli.terminal import on_terminal
-from order_taker.config import AGENTS, GitHub, parse
+from order_taker.config import AGENTS, ForgeSettings, Gitea, GitHub, parse
+from order_taker.config.forges import gitea_url
 from order_taker.config.reading import handle
 from order_taker.errors import Problem
 from order_taker.paths import Paths
@@ -28,6 +30,7 @@ T = TypeVar("T")
 @click.option("--go-word", metavar="WORD", help="The word that starts work.")
 @click.option("--agent", type=click.Choice(AGENTS, case_sensitive=False), help="The default agent.")
 @click.option("--api-url", metavar="URL", default="", help="For Enterprise Server: https://HOST/api/v3.")
+@click.option("--gitea-url", "gitea", metavar="URL", default="", help="For Gitea: the address of its home page.")
 @click.option("--token-file", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="Holds the token.")
 def init(
     path: Path | None,
@@ -36,12 +39,15 @@ def init(
     go_word: str | None,
     agent: str | None,
     api_url: str,
+    gitea: str,
     token_file: Path | None,
 ) -> None:
     """Write a config for the clone at PATH, or the one you are in.
 
     On a terminal it asks for what it cannot find out. Elsewhere it leaves that for you to edit. It never overwrites a
     config.
+
+    It recognises an origin on Gitea. It sends GITEA_TOKEN there only after asking, or with --gitea-url.
 
     It proposes setup and verify from the project's files. On a terminal it asks. Elsewhere it only prints them.
 
@@ -54,33 +60,42 @@ def init(
 
     file, in_use = Paths.by_xdg().config, Paths.default().config
     writing.refuse_to_overwrite(file)
-    github = GitHub(api_url=api_url.strip(), token_file=str(token_file.absolute()) if token_file else "")
+    if api_url and gitea:
+        raise click.UsageError("--api-url is for GitHub, and one daemon serves one forge. Give it or --gitea-url.")
+    token = str(token_file.absolute()) if token_file else ""
+    forge: ForgeSettings = Gitea(gitea_url(gitea, "--gitea-url"), token) if gitea else GitHub(api_url.strip(), token)
+    environ: Mapping[str, str] = os.environ
 
     def account() -> list[str]:
-        with progress("Asking GitHub whose token this is"):
-            return [found.token_account(github)]
+        with progress(f"Asking {forge.kind.title} whose token this is"):
+            return [found.token_account(forge, environ)]
 
     def read_handles(text: str) -> list[str]:
         return [handle(word, "That") for word in text.replace(",", " ").split()]
 
-    name, authors = repo and found.named_repo(repo), [handle(text, "--author") for text in handles]
+    name, authors = repo and found.named_repo(repo, forge), [handle(text, "--author") for text in handles]
     clone = found.clone_at(path) if path else None
     clone = clone or _learn(
         lambda: found.clone_at(Path.cwd()), "Your clone's path", lambda text: found.clone_at(_typed_path(text))
     )
+    if clone and not (api_url or gitea) and isinstance(recognised := found.forge_of(clone), Gitea):
+        forge = Gitea(recognised.url, token)
+        name, environ = repo and found.named_repo(repo, forge), _environ_for(forge)
     if clone and not name:
-        name = _learn(lambda: found.origin_repo(clone, github), "The repo, as owner/name", found.named_repo)
-    name, fork = found.watching(clone, name, github, is_chosen=bool(repo)) if clone and name else (name, "")
-    authors = authors or _learn(account, "Your GitHub handle", read_handles) or []
+        name = _learn(
+            lambda: found.origin_repo(clone, forge), "The repo, as owner/name", partial(found.named_repo, forge=forge)
+        )
+    name, fork = found.watching(clone, name, forge, bool(repo), environ) if clone and name else (name, "")
+    authors = authors or _learn(account, f"Your {forge.kind.title} handle", read_handles) or []
     if go_word is None:
         go_word = found.suggest_go_word()
         go_word = click.prompt("The word that starts work", go_word) if on_terminal() else go_word
     installed = found.installed_agents()
     agent = agent or (installed or AGENTS)[0]
 
-    values = found.first_config(name, clone, authors, go_word, agent, github, fork)
+    values = found.first_config(name, clone, authors, go_word, agent, forge, fork)
     # All that was given is checked, even when the rest is left to edit.
-    checked = found.first_config(name, clone, authors or ["nobody"], go_word, agent, github, fork)
+    checked = found.first_config(name, clone, authors or ["nobody"], go_word, agent, forge, fork)
     [settings] = parse(writing.render(checked), file.parent).repos.values()
     if handles and _is_anothers(account, authors):
         values["own_account"] = "bot"
@@ -110,6 +125,18 @@ def init(
     if len(authors) > 1:
         offer_addressed(file)
     show("Next: `order_taker doctor`, then `order_taker run`, then open an issue.")
+
+
+def _environ_for(forge: Gitea) -> Mapping[str, str]:
+    """A clone can point anywhere, so a token that may be for another server goes there only by the user's word."""
+    show(f"The origin is on Gitea, at {forge.url}.")
+    name = forge.kind.token_variable
+    if forge.token_file or not os.environ.get(name):
+        return os.environ
+    if on_terminal() and click.confirm(f"Is {name} for that server?", default=True):
+        return os.environ
+    show(f"{name} was not sent there. If it is for that server, --gitea-url says so.", err=True, fg="yellow")
+    return {key: value for key, value in os.environ.items() if key != name}
 
 
 def _is_anothers(account: Callable[[], list[str]], authors: list[str]) -> bool:

@@ -17,7 +17,7 @@ PREVIEW_LINES = 6
 def log(ref: str, as_json: bool) -> None:
     """Show a thread's events, and why anything was declined."""
     backend = Backend()
-    moments = timeline(backend.store.entries(backend.find(ref, enrolled=False).key))
+    moments = timeline(backend.store.entries(backend.find(ref, enrolled=False).key), backend.forge)
     if as_json:
         show_json(moments)
         return

@@ -9,7 +9,7 @@ from order_taker.config import Agent
 @click.command()
 @click.argument("ref")
 @click.option("--verify", metavar="CMD", help="Check the work with this shell command, in place of the repo's.")
-@click.option("--publish", is_flag=True, help="Push the work if it passes, and answer on GitHub.")
+@click.option("--publish", is_flag=True, help="Push the work if it passes, and answer in the thread.")
 @click.option("--agent", type=click.Choice(get_args(Agent)), help="The agent, for a thread that has no session yet.")
 @click.option(
     "--delivery",

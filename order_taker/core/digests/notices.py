@@ -52,9 +52,7 @@ def notices(thread: Thread, entries: list[e.Entry]) -> list[Notice]:
 def _of_writes(thread: Thread, events: dict[int, e.Event]) -> Iterator[Notice]:
     for position, event in events.items():
         if isinstance(event, e.WriteAbandoned):
-            yield Notice(
-                position, "trouble", f"A write to GitHub was abandoned. {event.reason}", thread.conversation.url
-            )
+            yield Notice(position, "trouble", f"A write was abandoned. {event.reason}", thread.conversation.url)
         elif isinstance(event, e.WriteDone):
             queued = events.get(event.write)
             if isinstance(queued, e.WriteQueued) and isinstance(queued.write, PullRequest):

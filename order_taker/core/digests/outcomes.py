@@ -35,7 +35,7 @@ def before_its_thread(order: OrderRecord) -> Outcome | None:
     return Outcome("under way", "Its issue is being opened.") if order.is_opening else None
 
 
-def in_its_thread(order: OrderRecord, key: Key, entries: Sequence[e.Entry], position: int) -> Outcome:
+def in_its_thread(order: OrderRecord, key: Key, entries: Sequence[e.Entry], position: int, forge: str) -> Outcome:
     """It is over when its thread first has nothing more to do. `position` is where its own events end."""
     thread, kind = fold(key, entries[:position]), order.given.kind
     last = Outcome("done", "Done.")
@@ -53,13 +53,13 @@ def in_its_thread(order: OrderRecord, key: Key, entries: Sequence[e.Entry], posi
                 return last
             return Outcome("failed", "Its thread was cleaned up before it was done.")
         before, thread = thread, apply(thread, event, entry.at)
-        if (found := _of(event, before, thread)) and (found := _for(kind, found, event)):
+        if (found := _of(event, before, thread, forge)) and (found := _for(kind, found, event)):
             last, cause = found, event
         if kind in ("stop", "cleanup") and _has_ended(kind, thread):
             break
     if kind in ("stop", "cleanup") and _has_ended(kind, thread):
         return Outcome("done", "Stopped.") if kind == "stop" else last
-    return Outcome("under way", _doing(kind, thread)) if _is_at_it(thread) else last
+    return Outcome("under way", _doing(kind, thread, forge)) if _is_at_it(thread) else last
 
 
 def _is_at_it(thread: Thread) -> bool:
@@ -80,7 +80,7 @@ def _for(kind: e.OrderKind, found: Outcome, event: e.Event) -> Outcome | None:
     return None if isinstance(event, e.RunEnded) else Outcome("failed", f"Not published. {found.text}")
 
 
-def _of(event: e.Event, before: Thread, thread: Thread) -> Outcome | None:
+def _of(event: e.Event, before: Thread, thread: Thread, forge: str) -> Outcome | None:
     match event:
         case e.RunEnded(status="succeeded", verdict=verdict) if before.run and before.run.id == event.run:
             status = verdict.status if verdict else "done"
@@ -110,10 +110,10 @@ def _of(event: e.Event, before: Thread, thread: Thread) -> Outcome | None:
             return Outcome("done", f"It is split into {len(event.parts)} parts, which go on in their own threads.")
         case e.Undone():
             return Outcome("done", "The last turn was taken back.")
-    return Outcome("failed", text) if (text := _failure(event, before)) else None
+    return Outcome("failed", text) if (text := _failure(event, before, forge)) else None
 
 
-def _failure(event: e.Event, before: Thread) -> str:
+def _failure(event: e.Event, before: Thread, forge: str) -> str:
     match event:
         case e.StepFailed():
             return f"The {event.step} step failed: {event.cause}"
@@ -127,14 +127,14 @@ def _failure(event: e.Event, before: Thread) -> str:
             return event.reason
         case e.WriteAbandoned() if item := before.outgoing(event.write):
             pushed = "The work is pushed. " * isinstance(item.write, PullRequest)
-            return f"{pushed}GitHub refused {writes.name(item.write)}: {event.reason}"
+            return f"{pushed}{forge} refused {writes.name(item.write)}: {event.reason}"
     return ""
 
 
-def _doing(kind: e.OrderKind, thread: Thread) -> str:
+def _doing(kind: e.OrderKind, thread: Thread, forge: str) -> str:
     if kind == "cleanup" and thread.runs:
         return "The cleanup waits for the run to end."
     if troubled := next((one for one in thread.outbox.waiting if one.refusals or one.delayed), None):
-        return f"GitHub has not taken {writes.name(troubled.write)} yet. {troubled.reason}".strip()
+        return f"{forge} has not taken {writes.name(troubled.write)} yet. {troubled.reason}".strip()
     doing = "stopping" if kind == "stop" else thread.activity or "finishing"
     return f"Not published yet: it is {doing}." if kind == "publish" and not thread.proposal else f"It is {doing}."

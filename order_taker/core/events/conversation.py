@@ -33,6 +33,8 @@ class MessageDeclined(Event, frozen=True, tag="message_declined"):
     author: str
     url: str
     reason: str
+    # Of an opening text that was untouched when it was read, on a forge that names no editors.
+    fingerprint: str = ""
 
 
 class CommandGiven(Event, frozen=True, tag="command_given"):

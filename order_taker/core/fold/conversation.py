@@ -107,6 +107,8 @@ def _watched(talk: Conversation, event: e.Event) -> Conversation:
             said = (message,)
         case e.OrdersHeld(Orders() as orders) | e.CommandRefused(held=Orders() as orders):
             said = orders.messages
+        case e.MessageDeclined() if event.fingerprint:
+            return replace(talk, first_read=event.fingerprint)
         case e.EditSeen():
             return replace(talk, digests=talk.digests | {event.origin: event.digest})
         case _:

@@ -1,4 +1,4 @@
-"""What the poller saw on GitHub, before intake has judged it."""
+"""What the poller saw on the forge, before intake has judged it."""
 
 import hashlib
 
@@ -49,6 +49,10 @@ class Note(Struct, frozen=True, kw_only=True):
     editors: tuple[Account, ...] = ()
     renamed_by: Account | None = None
     unchecked: str = ""
+    # Where a forge names no editors: whether nothing about it had changed since it was written, when it was read.
+    untouched: bool | None = None
+    # Markdown that leads to files which are attached beside the body.
+    attached: str = ""
 
     @property
     def key(self) -> str:
@@ -57,6 +61,16 @@ class Note(Struct, frozen=True, kw_only=True):
     @property
     def origin(self) -> str:
         return OPENING if self.kind in ("issue", "pull") else self.key
+
+    @property
+    def is_unvouched(self) -> bool:
+        """Anyone who can write to the repo may have edited it."""
+        return self.untouched is False
+
+    @property
+    def fingerprint(self) -> str:
+        """Unlike its digest, this vouches for the text."""
+        return hashlib.sha256(repr((self.title, self.body, self.attached)).encode()).hexdigest()
 
     @property
     def digest(self) -> str:
@@ -77,11 +91,18 @@ class Subject(Struct, frozen=True):
     labels: frozenset[str] = frozenset()
     assignees: frozenset[str] = frozenset()
     draft: bool | None = None
-    # A pull request's commit, where it was read as one.
+    # A pull request's commit and its base's, where it was read as one.
     head: str = ""
+    base: str = ""
     # Whether a pull request or a commit closed an issue. It is asked only where that matters.
     is_fixed: bool = False
 
     @property
     def number(self) -> int:
         return self.opening.place.number
+
+    @property
+    def as_pull(self) -> Pull:
+        """Of one that was read as a pull request."""
+        assert self.pull
+        return self.pull

@@ -34,7 +34,8 @@ def undo(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
     if (thread.run and thread.run.stage != "plan") or thread.publishing or thread.pushing or retrying:
         raise Problem(wording.UNDO_TOO_EARLY)
     if thread.ending or not (thread.workspace and thread.undo.last):
-        raise Problem(wording.UNDO_AFTER_MERGE if thread.pulls.merged else wording.NOTHING_TO_UNDO)
+        merged = wording.UNDO_AFTER_MERGE.format(forge=settings.forge.title)
+        raise Problem(merged if thread.pulls.merged else wording.NOTHING_TO_UNDO)
     return [e.UndoRequested(order.by)]
 
 
@@ -80,7 +81,8 @@ def model(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
 def fork(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
     assert order.below
     if not thread.enrolled or thread.muted:
-        raise Problem(wording.FORK_OF_A_DRY_RUN if thread.enrolled else wording.NOTHING_TO_FORK)
+        dry = wording.FORK_OF_A_DRY_RUN.format(forge=settings.forge.title)
+        raise Problem(dry if thread.enrolled else wording.NOTHING_TO_FORK)
     if "fork" in map(command_in, order.below.lines):
         raise Problem(wording.ONE_FORK)
     is_whole = not (thread.run or thread.inbox or thread.conversation.unheard or thread.choices.agent)

@@ -50,7 +50,7 @@ def _title(thread: Thread, note: Note, door: Door) -> Message | None:
 def _text(thread: Thread, note: Note, door: Door, given: list[Message]) -> Message | None:
     if note.unchecked:
         raise Declined(f"its edit is not given, since {note.unchecked}")
-    if not (given and note.editors):
+    if not (given and (note.editors or (note.is_unvouched and given[-1].digest))):
         return None
     before, now = given[-1], message_of(note)
     if (now.text, now.quotes) == (before.text, before.quotes):
@@ -59,6 +59,8 @@ def _text(thread: Thread, note: Note, door: Door, given: list[Message]) -> Messa
         now = replace(now, text=_for_the_agent(now.text, thread, note, door))
         if (now.text, now.quotes) == (before.text, before.quotes):
             return None
+    if note.is_unvouched:
+        raise Declined(f"its edit is not given, since {door.settings.forge.title} does not say who made it")
     # The daemon wrote the issues of an epic's parts, and GitHub lists an author among the editors.
     allowed = door.authorized | ({door.me.id} if note.author.id == door.me.id and before.trusted else set())
     if strangers := [one.login for one in (*note.editors, note.author) if one.id not in allowed or door.demo]:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from order_taker.config import Repo
 from order_taker.core import events as e
 from order_taker.core.fold import after
-from order_taker.core.intake import addressing, starting, withdrawing
+from order_taker.core.intake import addressing, starting, vouching, withdrawing
 from order_taker.core.intake.activity import NOBODY, Note, Subject
 from order_taker.core.intake.asides import is_aside
 from order_taker.core.intake.door import Door
@@ -22,7 +22,7 @@ from order_taker.core.text.marker import read_marker
 from order_taker.core.text.visible import INVISIBLE, MAX_NESTING, SMUGGLED, TooDeep, visible
 from order_taker.core.text.words import chosen_agent, holds, said
 from order_taker.core.thread import Thread
-from order_taker.core.values import Message, Orders, Place, Reaction
+from order_taker.core.values import OPENING, Message, Orders, Place, Reaction
 from order_taker.core.wording import messages, team
 
 # GitHub's "Close with comment" makes two records, this many seconds apart at most.
@@ -49,13 +49,33 @@ class Declined(Exception):
 
     def events(self, note: Note) -> list[e.Event]:
         answer = messages.declined(note.url, self.reason) if self.tell else self.answer
-        return [e.MessageDeclined(note.author.login, note.url, self.reason), *say(Place(note.place.number), answer)]
+        declined = e.MessageDeclined(note.author.login, note.url, self.reason, vouching.remember(note))
+        return [declined, *say(Place(note.place.number), answer)]
 
 
 def hear(
     thread: Thread, note: Note, door: Door, backstory: Backstory | None, review: Sequence[Note] = ()
 ) -> list[e.Event]:
     """What a new note means. `review` is the rest of the review that it came in. Never empty."""
+    note, backstory = vouching.as_first_read(thread, note), backstory and _as_first_read(thread, backstory)
+    if note.is_unvouched and note.kind in SAID:
+        # A new one is asked for only in place of one that would have been acted on.
+        first = _hear(thread, replace(note, untouched=True), door, backstory, review)[0]
+        if isinstance(first, e.MessageDeclined):
+            return [first]
+        tell = note.author.id in door.authorized and not isinstance(first, e.MessageNoted)
+        return Declined(vouching.why_doubted(note, door), tell).events(note)
+    events = _hear(thread, note, door, backstory, [one for one in review if not one.is_unvouched])
+    opening = note if note.origin == OPENING else backstory and backstory.subject.opening
+    return [*events, *(vouching.warn(opening, door, events) if opening else [])]
+
+
+def _as_first_read(thread: Thread, backstory: Backstory) -> Backstory:
+    subject = replace(backstory.subject, opening=vouching.as_first_read(thread, backstory.subject.opening))
+    return replace(backstory, subject=subject, notes=[vouching.as_first_read(thread, one) for one in backstory.notes])
+
+
+def _hear(thread: Thread, note: Note, door: Door, backstory: Backstory | None, review: Sequence[Note]) -> list[e.Event]:
     try:
         if note.kind in withdrawing.REMOVALS:
             return withdrawing.hear_removal(thread, note, door)
@@ -127,7 +147,7 @@ def _admit(note: Note, door: Door) -> Message:
         raise Declined(note.unchecked)
     if reason := _edited_by_a_stranger(note, door):
         raise Declined(reason, tell=True)
-    return message_of(note)
+    return message_of(note, trusted=not note.is_unvouched)
 
 
 def _edited_by_a_stranger(note: Note, door: Door) -> str:
@@ -196,7 +216,7 @@ def message_of(note: Note, trusted: bool = True) -> Message:
         id=note.key,
         kind=note.kind,
         place=note.place,
-        text=text,
+        text=messages.paragraphs(text, note.attached) if note.attached else text,
         author=note.author.login,
         title=shown_title(note.title),
         trusted=trusted,
@@ -258,7 +278,8 @@ def _meaning(thread: Thread, note: Note, message: Message, door: Door, backstory
         raise Declined("it has no visible text")
     if note.kind == "pull" and thread.enrolled:
         raise Declined("its thread is already going")
-    lines, rest = split_commands(message.text) if note.kind in ("comment", "issue") else ((), message.text)
+    may_command = note.kind in ("comment", "issue") and message.trusted
+    lines, rest = split_commands(message.text) if may_command else ((), message.text)
     orders, text = Orders(message.author, note.place, note.id, lines), replace(message, text=rest)
     # Of the commands only `/review` wakes a thread, since any pull request may be reviewed.
     reviews = "review" in map(command_in, lines) and _on_a_pull(thread, note, backstory)
@@ -303,6 +324,8 @@ def _with_text(orders: Orders, thread: Thread, note: Note, text: Message, door: 
     if _is_overtaken(thread, note):
         # As if it had been heard in time: it is answered, but the closing has taken back any go.
         return replace(orders, messages=(text,), ends=ends)
+    if not text.trusted:
+        return replace(orders, messages=(text,))
     go, agent = (
         door.go or starting.how_approved(thread, note, text.text, door.settings, door.me.login),
         chosen_agent(text.title, note.body, text.text),
@@ -365,7 +388,7 @@ def catch_up(thread: Thread, backstory: Backstory | None, door: Door) -> list[e.
         return []
     if not backstory:
         return [e.HistoryRead(unusable="it could not be read" if thread.epics.parent else "")]
-    history = _read(backstory, door)
+    history = _read(_as_first_read(thread, backstory), door)
     if not thread.epics.parent:
         history = replace(history, unusable="")
     elif not history.unusable and is_hushed(backstory.subject.opening, door):
@@ -392,7 +415,7 @@ def linked(backstory: Backstory, door: Door) -> tuple[list[Message], dict[str, s
     theirs = [note for note in backstory.notes if note.key not in ours]
     # A plan is often what is pointed at. But an agent may have repeated a stranger's words.
     own_door = replace(door, authorized=door.authorized | {door.me.id})
-    replies = _history(replace(backstory, notes=list(ours.values())), own_door)
+    replies = _history(replace(backstory, notes=[replace(one, untouched=None) for one in ours.values()]), own_door)
     given = [*_history(replace(backstory, notes=theirs), door), *(replace(one, trusted=False) for one in replies)]
     order = {note.key: _order(note) for note in backstory.notes}
     given.sort(key=lambda message: order[message.id])
@@ -401,13 +424,17 @@ def linked(backstory: Backstory, door: Door) -> tuple[list[Message], dict[str, s
 
 
 def is_doubted(note: Note, door: Door) -> bool:
-    return bool(note.unchecked or _edited_by_a_stranger(note, door))
+    return bool(_why_doubted(note, door))
+
+
+def _why_doubted(note: Note, door: Door) -> str:
+    return note.unchecked or _edited_by_a_stranger(note, door) or vouching.why_doubted(note, door)
 
 
 def _why_withheld(note: Note, door: Door) -> str:
     if note.author.id not in door.authorized and door.settings.history != "everyone":
         return "its author is not in authorized_authors"
-    return note.unchecked or _edited_by_a_stranger(note, door) or "it holds the ignore word, or no text to give"
+    return _why_doubted(note, door) or "it holds the ignore word, or no text to give"
 
 
 def _order(note: Note) -> tuple[bool, int, int]:
@@ -419,10 +446,9 @@ def _history(backstory: Backstory, door: Door) -> Iterable[Message]:
     for note in sorted(backstory.notes, key=_order):
         opening = note.kind in ("issue", "pull")
         stranger = note.author.id not in door.authorized
-        tampered = note.unchecked or _edited_by_a_stranger(note, door)
-        trusted = not (stranger or tampered)
-        # A stranger's issue is what the authorized person pointed at, so it is given, marked.
-        if not (trusted or (opening and stranger) or door.settings.history == "everyone"):
+        trusted = not (stranger or _why_doubted(note, door))
+        # A stranger's issue is what the authorized person pointed at, so it is given, marked. So is an unvouched one.
+        if not (trusted or (opening and (stranger or note.is_unvouched)) or door.settings.history == "everyone"):
             continue
         try:
             message = message_of(note, trusted)

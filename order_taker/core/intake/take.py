@@ -79,6 +79,10 @@ def take(thread: Thread, request: Request, reading: Reading, door: Door, unheard
     chosen = [event for history in histories for event in hearing.choices_in(history, taken_thread, door)]
     # `--agent` wins.
     chosen = [one for one in chosen if not (request.agent and isinstance(one, e.AgentRequested | e.ModelChosen))]
+    untrusted = any(not one.trusted for history in histories for one in history.messages[:1])
+    if untrusted and subject.opening.is_unvouched and not subject.pull:
+        forge = door.settings.forge.title
+        left_out.append(f"Its text is given marked untrusted: it has changed, and {forge} does not say how.")
     return Taking([*batches, Batch(chosen)], left_out)
 
 

@@ -54,7 +54,9 @@ class Progress(Struct):
 def own_marker(note: Note, me: Account) -> Marker | None:
     """Anyone can type a marker, and any writer can edit one into a comment of ours."""
     marker = read_marker(note.body) if note.author.id == me.id and not note.unchecked else None
-    is_untouched = marker and marker.intact and all(editor.id == me.id for editor in note.editors)
+    # A pull request is always touched, and is known by its branch too.
+    is_doubted = note.is_unvouched and note.kind != "pull"
+    is_untouched = marker and marker.intact and not is_doubted and all(one.id == me.id for one in note.editors)
     # A review's inline comments are no writes of their own.
     return marker if marker and is_untouched and marker.write else None
 

@@ -1,7 +1,9 @@
 """Large work, done as sub-issues in order. Each part is a thread of its own; its parent only starts it and watches."""
 
+from order_taker.config import Repo
 from order_taker.core import actions as a
 from order_taker.core import events as e
+from order_taker.core.fold import after
 from order_taker.core.records import Epic
 from order_taker.core.states import BY_BOARD
 from order_taker.core.steps.conversation import remark
@@ -184,7 +186,7 @@ def _create(thread: Thread, epic: Epic) -> a.RecordAnyTime | None:
     return a.RecordAnyTime([e.WriteQueued(NewIssue(index, part.title, text))])
 
 
-def created(thread: Thread, done: e.WriteDone, number: int, at: int) -> list[e.Event]:
+def created(thread: Thread, settings: Repo, done: e.WriteDone, number: int, at: int) -> list[e.Event]:
     item = thread.outgoing(done.write)
     if not item or not isinstance(item.write, NewIssue):
         return []
@@ -192,7 +194,16 @@ def created(thread: Thread, done: e.WriteDone, number: int, at: int) -> list[e.E
         return [done]
     if item.write.fork:
         return [done, e.ForkCreated(item.write.fork, number, at)]
-    return [done, e.PartCreated(item.write.part, number), e.WriteQueued(Attachment(thread.number, done.github_id))]
+    events: list[e.Event] = [done, e.PartCreated(item.write.part, number)]
+    if settings.forge.has_sub_issues:
+        return [*events, e.WriteQueued(Attachment(thread.number, done.github_id))]
+    # A checklist links them instead, once each has its number.
+    epic = after(thread, *events).epic
+    is_whole = epic and len(epic.parts) > 1 and all(part.number for part in epic.parts)
+    return [
+        *events,
+        *(remark(thread, messages.paragraphs(messages.PARTS_OPENED, _progress(epic))) if epic and is_whole else []),
+    ]
 
 
 def _progress(epic: Epic) -> str:

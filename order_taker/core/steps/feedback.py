@@ -6,7 +6,7 @@ from order_taker.core.records import Feedback
 from order_taker.core.steps.conversation import answer, report, say
 from order_taker.core.text.splitting import close_fence
 from order_taker.core.thread import Thread
-from order_taker.core.values import Resolution
+from order_taker.core.values import Place, Resolution
 from order_taker.core.wording import messages
 
 LABELS = {"deferred": "Deferred", "rejected": "Not changed", "needs_human": "Needs a human"}
@@ -34,8 +34,12 @@ def answer_feedback(thread: Thread, settings: Repo, commit: str, note: str, with
         if _is_fixed(one, commit):
             # A fix that went to a follow-up pull request is not in this one yet.
             is_in = thread.pull and thread.pull.number == one.place.number
-            events.append(e.WriteQueued(Resolution(one.place)) if is_in else e.FixProposed(one.place))
+            events += resolve(settings, one.place) if is_in else [e.FixProposed(one.place)]
     return events
+
+
+def resolve(settings: Repo, place: Place) -> list[e.Event]:
+    return [e.WriteQueued(Resolution(place))] if settings.forge.resolves_threads else []
 
 
 def _is_fixed(one: Feedback, commit: str) -> bool:

@@ -4,9 +4,10 @@ from order_taker.config import Repo
 from order_taker.core import actions as a
 from order_taker.core import events as e
 from order_taker.core.steps.conversation import say
+from order_taker.core.steps.feedback import resolve
 from order_taker.core.steps.work import command, start_command
 from order_taker.core.thread import Thread
-from order_taker.core.values import Place, Resolution
+from order_taker.core.values import Place
 from order_taker.core.wording import reports
 
 
@@ -19,11 +20,11 @@ def next_after_merge(thread: Thread, settings: Repo, now: float) -> a.Action | N
     # What it passed comes first, since `take --verify` may have named it.
     if verify := (thread.gates and thread.gates.verified) or command(thread, settings, "verify"):
         return start_command(thread, "recheck", verify, now)
-    return a.Record(settle(thread, None))
+    return a.Record(settle(thread, settings, None))
 
 
-def settle(thread: Thread, outcome: e.CommandEnded | e.MergeFound | None) -> list[e.Event]:
+def settle(thread: Thread, settings: Repo, outcome: e.CommandEnded | e.MergeFound | None) -> list[e.Event]:
     """With no outcome, there is no command to pass."""
     passed = outcome is None or (isinstance(outcome, e.CommandEnded) and outcome.status == "succeeded")
-    resolutions = [e.WriteQueued(Resolution(place)) for place in thread.follow_up.fixes if passed]
+    resolutions = [event for place in thread.follow_up.fixes if passed for event in resolve(settings, place)]
     return [e.FollowUpSettled(), *say(Place(thread.number), reports.merged(thread.follow_up, outcome)), *resolutions]

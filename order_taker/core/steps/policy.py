@@ -88,7 +88,7 @@ def _blocks(patch: Patch, settings: Settings) -> Iterable[str]:
         elif pointer.fault == "dangling":
             yield f"the submodule {code(pointer.path)} is at a commit that its own origin lacks: push that there first"
     for path in patch.unscanned:
-        yield f"{code(path)} is over 100 MiB, which GitHub refuses"
+        yield f"{code(path)} is over 100 MiB, which is too large to check for secrets"
     for path in patch.paths:
         parts = path.casefold().translate(IGNORED_BY_FILESYSTEMS).replace("\\", "/").split("/")
         if any(part.rstrip(". ") in (".git", "git~1") for part in parts):

@@ -9,12 +9,12 @@ from order_taker.core.values import Place, Pull, PullRequest, ReviewRequest
 from order_taker.core.wording import proposals
 
 
-def after_opening(thread: Thread, write: int, pull: Pull, is_draft: bool) -> list[e.Event]:
+def after_opening(thread: Thread, write: int, pull: Pull, is_draft: bool, forge: str) -> list[e.Event]:
     """For one that we opened. One that a person opened first is left as they made it."""
     item = thread.outgoing(write)
     if not item or not isinstance(proposal := item.write, PullRequest):
         return []
-    told = say(Place(pull.number), proposals.NOT_A_DRAFT) if proposal.draft and not is_draft else []
+    told = say(Place(pull.number), proposals.NOT_A_DRAFT.format(forge=forge)) if proposal.draft and not is_draft else []
     return [*told, *([e.WriteQueued(ReviewRequest(pull.number, proposal.reviewers))] if proposal.reviewers else [])]
 
 

@@ -11,11 +11,14 @@ from order_taker.core import events as e
 from order_taker.core.intake.activity import Account
 from order_taker.core.steps.conversation import answer, remark
 from order_taker.core.steps.epics import may_split
+from order_taker.core.text.checklists import checklist
 from order_taker.core.thread import Thread
-from order_taker.core.values import Part, Verdict
+from order_taker.core.values import Message, Part, Verdict
 from order_taker.core.wording import messages
 
 PLAN_SUFFIX = ".plan.md"
+# As many sub-issues as GitHub allows.
+MAX_LISTED = 100
 
 
 def scout(thread: Thread) -> a.Action | None:
@@ -29,6 +32,13 @@ def scout(thread: Thread) -> a.Action | None:
 
 def plan_path(spec: str) -> str:
     return re.sub(r"\.\w+$", "", spec) + PLAN_SUFFIX
+
+
+def listed_parts(thread: Thread, said: Sequence[Message], server: str, repo: str) -> list[int]:
+    """The latest checklist of issues that an authorized person wrote. A comment can so replace the issue's own."""
+    people = (one for one in reversed(said) if one.trusted and one.author and one.role != "aside")
+    latest = next(filter(None, (checklist(one.text, server, repo) for one in people)), [])
+    return [number for number in latest if number != thread.number][:MAX_LISTED] if may_split(thread) else []
 
 
 def judge_links(

@@ -38,7 +38,7 @@ AFTER_A_URL = ".,:;!?*_~')"
 BREAK = " | "
 
 ORIGIN = re.compile(r"https?://(?:www\.)?([^/?#]*+)", re.IGNORECASE)
-THREAD = re.compile(rf"/{REPO}/(?:issues|pull)/{NUMBER}", re.ASCII)
+THREAD = re.compile(rf"/{REPO}/(?:issues|pulls?)/{NUMBER}", re.ASCII)
 PARTS: dict[Kind, re.Pattern[str]] = {
     "comment": re.compile(rf"#issuecomment-{ID}"),
     "inline": re.compile(rf"#(?:discussion_)?r{ID}"),
@@ -50,6 +50,7 @@ CHECKS: dict[Kind, re.Pattern[str]] = {
     "run": re.compile(rf"/{REPO}/actions/runs/{ID}", re.ASCII),
 }
 UPLOAD = re.compile(rf"/(?:user-attachments/(?:files|assets)/.|(?:{REPO}|storage/user/\d++)/(?:files|assets)/\d++/.)")
+UPLOAD_BY_ID = re.compile(r"(?:/[\w.-]{1,100}+/[\w.-]{1,100}+)?/attachments/[0-9a-f-]{36}(?![\w-])", re.ASCII)
 FILE_NAME = re.compile(r"\.(?:txt|log|patch|diff|json|jsonl|csv|tsv|pdf)\Z", re.IGNORECASE)
 
 
@@ -65,7 +66,7 @@ class Reference(NamedTuple):
 
 
 def references(text: str, server: str, repo: str) -> list[Reference]:
-    """In order and once each. `server` is where GitHub serves its pages, and `repo` is where this was said."""
+    """In order and once each. `server` is where the forge serves its pages, and `repo` is where this was said."""
     if "#" not in text and "://" not in text:
         return []
     try:
@@ -83,10 +84,12 @@ def references(text: str, server: str, repo: str) -> list[Reference]:
 
 def _at(url: str, server: str) -> Reference | None:
     host, path = _split(url)
-    own = _split(server)[0]
-    if host in (own, _split(GITHUB)[0]) and UPLOAD.match(path):
+    own, prefix = _split(server)
+    is_ours = host == own and (not prefix or path.startswith(f"{prefix}/"))
+    path = path.removeprefix(prefix) if is_ours else path
+    if (host in (own, _split(GITHUB)[0]) and UPLOAD.match(path)) or (is_ours and UPLOAD_BY_ID.match(path)):
         return Reference("file", address=url.partition("#")[0])
-    if host != own:
+    if not is_ours:
         # A file on another site is not fetched, but its author should hear so.
         is_file = host == f"media.{own}" or FILE_NAME.search(re.split("[?#]", path, maxsplit=1)[0])
         return Reference("file", address=url.partition("#")[0]) if is_file else None

@@ -15,13 +15,15 @@ TEXT_WAITS = "What you wrote below it waits for the corrected command, or goes w
 UNDO_TAKES_NOTHING = "`/undo` takes back one whole turn, and takes no argument. Put any text on the line below it."
 UNDO_TOO_EARLY = "The work is still under way, so I undid nothing. Wait for its reply, or put `/stop` above `/undo`."
 NOTHING_TO_UNDO = "No working turn here has a change left to take back."
-UNDO_AFTER_MERGE = "This is merged, so `/undo` cannot reach it. Revert the pull request on GitHub, or ask for a change."
+UNDO_AFTER_MERGE = (
+    "This is merged, so `/undo` cannot reach it. Revert the pull request on {forge}, or ask for a change."
+)
 FORK_WAITS = "Your turn: say what to try here."
 EPIC_PLANS = "An epic's own conversation is always planning. `/stop` pauses its parts, and `/plan` works in each."
 ALREADY_PLANNING = "Nothing changes here until your go word."
 BASE_TOO_LATE = "Work has begun here, so its base stays. To start from another, comment `/fork` with `/base` below it."
 NOTHING_TO_FORK = "No thread has started here, so there is nothing to fork."
-FORK_OF_A_DRY_RUN = "This is a dry run, which opens no issue. Comment `/fork` on GitHub."
+FORK_OF_A_DRY_RUN = "This is a dry run, which opens no issue. Comment `/fork` on {forge}."
 ONE_FORK = "I forked nothing, since a comment holds one `/fork`. Post each by itself."
 IN_A_TERMINAL = "This waits, since its session is open in a terminal. Your turn: exit there, or `/stop` takes it back."
 

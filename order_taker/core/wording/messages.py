@@ -60,6 +60,7 @@ NOT_SPLIT = (
 )
 EPIC_STOPPED = "Stopped: no further part starts. Your turn: give your go word here to carry on."
 EPIC_RESUMED = "Carrying on with the parts that are left. My turn."
+PARTS_OPENED = "ℹ️ Each part now has its issue."
 EPIC_DONE = "No part is left, so this is done."
 EPIC_EMPTY = "No part is left, and none was merged. Your turn: close this, or reply to plan it again."
 WHO_MOVED = (
@@ -114,8 +115,8 @@ def pull_refused(branch: str, reason: str) -> str:
     return paragraphs(opening, block(reason), RETRY)
 
 
-def pull_delayed(branch: str, reason: str) -> str:
-    opening = f"⏳ The work is pushed to {code(branch)}, but GitHub has so far failed to open its pull request."
+def pull_delayed(branch: str, reason: str, forge: str) -> str:
+    opening = f"⏳ The work is pushed to {code(branch)}, but {forge} has so far failed to open its pull request."
     return paragraphs(opening, block(reason), "My turn: I keep trying.")
 
 
@@ -170,6 +171,20 @@ def references_missed(missed: tuple[tuple[str, str], ...]) -> str:
 
 def declined(url: str, reason: str) -> str:
     return f"I did not act on {url}: {reason}. Your turn: post it again as a new comment."
+
+
+def unvouched(kind: str, forge: str) -> str:
+    how = "edited, or outdated by a push," if kind == "inline" else "edited"
+    return f"it was {how} before I read it, and {forge} does not say who edits a text"
+
+
+def opening_unvouched(forge: str, needs_go: bool) -> str:
+    told = (
+        f"ℹ️ This had changed before I first read it, if only by a label or a comment. {forge} does not say whether "
+        "its text was edited, or by whom. So the agent gets that text marked untrusted, without its images and links, "
+        "and no word or command in it counts."
+    )
+    return f"{told} The go must come in a comment." if needs_go else told
 
 
 def run_failed(agent: Agent, ended: e.RunEnded, settings: Settings) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from order_taker.core.wording.messages import code
 
 MAX_REASON = 200
-NOT_A_DRAFT = "GitHub would not make this a draft (`pull_request.draft`), so it is an ordinary pull request."
+NOT_A_DRAFT = "{forge} would not make this a draft (`pull_request.draft`), so it is an ordinary pull request."
 
 
 def reviewers_refused(names: Sequence[str], reason: str) -> str:

@@ -1,4 +1,4 @@
-"""Plays the person through GitHub's API, checks that each step happened, and measures on the way."""
+"""Plays the person through the forge's API, checks that each step happened, and measures on the way."""
 
 import time
 from collections.abc import Callable
@@ -10,20 +10,20 @@ from order_taker.core.thread import Thread
 from order_taker.demo import story
 from order_taker.demo.auto import expect
 from order_taker.demo.narration import as_shown, narrate
-from order_taker.demo.on_repo import measures
-from order_taker.demo.on_repo.measures import Seen, eventually
 from order_taker.demo.on_repo.target import Target
 from order_taker.demo.on_repo.traces import TITLE, Traces
 from order_taker.demo.phone import first_added
 from order_taker.demo.screen import Screen
 from order_taker.demo.world import Desk, Overdue
 from order_taker.errors import Problem
-from order_taker.github.errors import Refused
+from order_taker.forge import measures
+from order_taker.forge.errors import Refused
+from order_taker.forge.measures import Seen, eventually
+from order_taker.forge.values import PullState
 from order_taker.host.clone import Clone
-from order_taker.poller.failures import PullState
 
 METHODS = ("merge", "squash", "rebase")
-# GitHub's answer to a method that the repo or one of its rules does not allow.
+# The forge's answer to a method that the repo or one of its rules does not allow.
 NOT_ALLOWED = 405
 SUMMARY = "One question."
 
@@ -32,8 +32,9 @@ class Person:
     def __init__(
         self, target: Target, desk: Desk, clone: Clone, traces: Traces, screen: Screen, seen: dict[str, Seen]
     ) -> None:
-        self._target, self._github, self._desk, self._clone = target, target.github, desk, clone
+        self._target, self._writer, self._desk, self._clone = target, target.writer, desk, clone
         self._traces, self._screen, self._seen = traces, screen, seen
+        self._forge, self._measures = target.forge.title, target.forge.measures(target.repo.full_name)
         self._number = 0
         # The thread's events that have been shown.
         self._events: list[e.Event] = []
@@ -53,24 +54,25 @@ class Person:
         self._number = issue.number
         self._show(f"opened issue #{issue.number}", f"**{TITLE}**\n\n{story.BODY}")
         with self._screen.waiting("Looking for it in the list of issues across repos"):
-            self._seen[measures.HINT] = measures.hint(self._github, issue.number)
+            self._seen |= self._measures.after_opening(issue.number)
         self._hear("the issue", lambda message: message.kind == "issue")
         expect(self._is_answered(self._turn()), "the issue got no plan")
 
     def _answer(self) -> None:
         comment = self._comment(story.ANSWER)
         with self._screen.waiting("Looking for it in the list of comments"):
-            self._seen[measures.LISTED] = measures.listing(self._github, comment)
+            self._seen |= self._measures.after_commenting(comment)
         self._hear("the comment", lambda message: message.id == f"comment:{comment}")
         expect(self._is_answered(self._turn()), "the comment got no answer")
         expect(not self._thread.workspace, "work did not wait for the go word")
 
-        self._github.edit_comment(comment, self._target.sealed(f"{story.ANSWER} Thanks."))
-        self._screen.aside("You edit that comment, to see whether GitHub says who did.")
-        notes = [note for note in self._github.comments(self._number) if note.id == comment]
+        self._target.wait_past(next(one.at for one in self._writer.comments(self._number) if one.id == comment))
+        self._writer.edit_comment(comment, self._target.sealed(f"{story.ANSWER} Thanks."))
+        self._screen.aside(f"You edit that comment, to see what {self._forge} says of that.")
+        notes = [note for note in self._writer.comments(self._number) if note.id == comment]
         expect(notes, "the edited comment is not among its issue's comments")
         with self._screen.waiting("Asking who edited it"):
-            self._seen[measures.EDITOR] = measures.editor(self._github, notes[0], self._target.me)
+            self._seen |= self._measures.after_editing(notes[0], self._target.me)
 
     def _go(self) -> tuple[v.Pull, v.Workspace]:
         comment = self._comment(story.GO.replace(story.GO_WORD, self._target.go_word))
@@ -97,7 +99,7 @@ class Person:
         assert spot
         line, summary = v.LineComment(*spot, self._target.sealed(story.REVIEW)), self._target.sealed(SUMMARY)
         # Nobody can approve their own pull request, or request changes on it.
-        self._github.review(v.ReviewPost(pull.number, head, "COMMENT", summary, (line,)))
+        self._writer.review(v.ReviewPost(pull.number, head, "COMMENT", summary, (line,)))
         began = time.monotonic()
         self._show(f"reviewed #{pull.number}, at {line.path}:{line.line}", story.REVIEW)
         try:
@@ -114,16 +116,18 @@ class Person:
         before = self._clone.git.commit_of("HEAD^{commit}")
         if refusals := self._try_to_merge(pull):
             self._traces.close_pull(pull.number)
-            self._show(f"closed #{pull.number}", "GitHub refused the merge.")
+            self._show(f"closed #{pull.number}", f"{self._forge} refused the merge.")
         with self._screen.waiting("The daemon's turn"):
             self._wait(lambda thread: thread.phase == "archived" and not thread.busy, "the thread's end")
         if refusals:
             raise Problem(f"The merge was refused, so the demo closed the pull request instead. {' '.join(refusals)}")
         merged = self._clone.fetch_base(self._target.base)
         expect(self._clone.git("diff", "--name-only", before, merged), "the fix was not merged")
-        expect(eventually(lambda: self._github.subject(self._number).closed_at), "the issue was not closed")
+        expect(eventually(lambda: self._writer.subject(self._number).closed_at), "the issue was not closed")
         if any(isinstance(event, e.WriteQueued) and isinstance(event.write, v.Closing) for event in self._events):
-            self._screen.aside("It closed the issue, which GitHub does only for a merge into the default branch.")
+            self._screen.aside(
+                f"It closed the issue, which {self._forge} does only for a merge into the default branch."
+            )
 
     def _try_to_merge(self, pull: v.Pull) -> list[str]:
         """Why not, if it was refused. A rule can forbid a method that the repo's settings allow, so each is tried."""
@@ -133,8 +137,7 @@ class Person:
         refusals: dict[str, None] = {}
         for method in METHODS:
             try:
-                fields = {"merge_method": method, "sha": state.head.sha}
-                self._github.client.write("PUT", f"{self._github.root}/pulls/{pull.number}/merge", fields)
+                self._writer.merge(pull.number, method, state.head.sha)
             except Refused as refusal:
                 refusals[f"{str(refusal).strip().rstrip('.')}."] = None
                 if refusal.status != NOT_ALLOWED:
@@ -146,12 +149,14 @@ class Person:
         return list(refusals)
 
     def _settled(self, pull: v.Pull, mergeable: bool = False) -> PullState:
-        """GitHub takes a moment to show a push in a pull request, and then to work out whether it can be merged."""
+        """The forge takes a moment to show a push in a pull request, and then to work out whether it can be merged."""
         pushed = [event.head for event in self._events if isinstance(event, e.Pushed)][-1]
         states: list[PullState] = []
 
         def is_settled() -> bool:
-            states.append(self._github.client.get(f"{self._github.root}/pulls/{pull.number}").read(PullState))
+            state = self._target.forge.checks(self._writer.name).pull_state(pull.number, "")[0]
+            assert state
+            states.append(state)
             return states[-1].head.sha == pushed and not (mergeable and states[-1].mergeable is None)
 
         eventually(is_settled)
@@ -168,7 +173,7 @@ class Person:
 
     def _comment(self, text: str) -> int:
         self._show(f"commented on #{self._number}", text)
-        return self._github.comment(v.Place(self._number), self._target.sealed(text)).id
+        return self._writer.comment(v.Place(self._number), self._target.sealed(text)).id
 
     def _show(self, did: str, text: str) -> None:
         self._screen.tell()
@@ -212,7 +217,7 @@ class Person:
             self._screen.aside(f"One of the daemon's writes failed: {event.reason}", "yellow")
 
     def _written(self, event: e.Event) -> v.AnyWrite | None:
-        """The write that GitHub has taken, if the event says so."""
+        """The write that the forge has taken, if the event says so."""
         queued = self._events[event.write - 1] if isinstance(event, e.WriteDone) else None
         return queued.write if isinstance(queued, e.WriteQueued) else None
 

@@ -6,18 +6,17 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from order_taker import config
+from order_taker import config, forges
 from order_taker.config import Agent
 from order_taker.demo import world
-from order_taker.demo.on_repo import measures
-from order_taker.demo.on_repo.measures import Seen
 from order_taker.demo.on_repo.person import Person
 from order_taker.demo.on_repo.target import Target, find_target
 from order_taker.demo.on_repo.traces import Traces
 from order_taker.demo.play import REAL, SCRIPTED
 from order_taker.demo.screen import Screen
 from order_taker.errors import Problem
-from order_taker.github.errors import GitHubError
+from order_taker.forge.errors import ForgeError
+from order_taker.forge.measures import Seen
 from order_taker.host.clone import Clone
 from order_taker.host.git import Git, GitError, Origin
 from order_taker.paths import Paths
@@ -52,24 +51,24 @@ def play_on(name: str, agent: Agent | None, agreed: Callable[[], bool]) -> None:
     screen = Screen()
     world.require_programs(agent)
     paths = Paths.default()
-    settings, environ = _way_to_github(paths)
+    settings, environ = _way_to_forge(paths)
     try:
         target = find_target(name, paths, settings, environ)
         _announce(screen, target, agent)
         if agreed():
-            _play(screen, target, agent, environ)
+            _play(screen, target, agent, settings, environ)
         else:
             screen.tell("Nothing was created.")
-    except (GitHubError, GitError) as error:
+    except (ForgeError, GitError) as error:
         raise Problem(f"The demo could not go on. {error}") from None
 
 
-def _way_to_github(paths: Paths) -> tuple[config.GitHub, Mapping[str, str]]:
+def _way_to_forge(paths: Paths) -> tuple[config.ForgeSettings, Mapping[str, str]]:
     """The server and the token, from the user's config."""
     if not paths.config.exists():
         return config.GitHub(), os.environ
     own = config.load(paths.config)
-    return own.file.github, adopt(own, os.environ)
+    return own.file.forge, adopt(own, os.environ)
 
 
 def _announce(screen: Screen, target: Target, agent: Agent | None) -> None:
@@ -79,7 +78,7 @@ def _announce(screen: Screen, target: Target, agent: Agent | None) -> None:
             url=target.url,
             visibility="private" if target.repo.private else "public",
             login=target.me.login,
-            source=target.github.client.credentials.source,
+            source=target.forge.credentials.source,
             base=target.base,
             prefix=target.prefix,
             default=target.repo.default_branch,
@@ -88,20 +87,22 @@ def _announce(screen: Screen, target: Target, agent: Agent | None) -> None:
     screen.tell(f"{REAL.format(agent=agent) if agent else SCRIPTED}\n", "yellow")
 
 
-def _play(screen: Screen, target: Target, agent: Agent | None, environ: Mapping[str, str]) -> None:
-    client = target.github.client
+def _play(
+    screen: Screen, target: Target, agent: Agent | None, section: config.ForgeSettings, environ: Mapping[str, str]
+) -> None:
+    forge, measures = target.forge, target.forge.measures(target.repo.full_name)
     seen: dict[str, Seen] = {}
     with world.scratch() as (root, stack):
-        env = world.environment(root, agent, client.api_url, client.credentials.token())
+        env = world.environment(root, agent, {section.kind.token_variable: forge.credentials.token()})
         env |= {name: value for name, value in environ.items() if name.upper() in NETWORK}
         backend = world.furnish(root, stack, env | {DEMO_SEAL: target.marker})
         clone = _new_clone(root / "tab", target, env)
         traces = Traces(target, clone, backend.store)
-        stack.callback(_finish, screen, traces, seen)
+        stack.callback(_finish, screen, forge.title, traces, measures.assumptions, seen)
 
         with screen.waiting("Setting up"):
             # Before the daemon starts, since it spends the same quota.
-            seen[measures.FREE] = measures.free_304(target.github)
+            seen |= measures.at_rest()
             traces.push_base()
             settings = {
                 "authorized_authors": [target.me.login],
@@ -113,12 +114,13 @@ def _play(screen: Screen, target: Target, agent: Agent | None, environ: Mapping[
                 "poll_interval_seconds": 1,
                 # The repo's own checks know nothing of the toy project.
                 "fix_checks": False,
+                section.kind.key: forges.section(section, environ),
             }
             world.configure(backend.paths, target.repo.full_name, clone.git.cwd, agent, settings)
             desk = world.start_daemon(root, stack, backend, agent)
             [watched] = backend.store.machine().repos.values()
-            # What is as old as the first poll may be left alone, and GitHub counts in whole seconds.
-            measures.eventually(lambda: client.get(target.github.root).time > watched.baseline.issues)
+            # What is as old as the first poll may be left alone.
+            target.wait_past(watched.baseline.issues)
         Person(target, desk, clone, traces, screen, seen).play()
     if traces.left:
         raise Problem("The demo could not remove all that it made. What remains is named above.")
@@ -128,25 +130,25 @@ def _play(screen: Screen, target: Target, agent: Agent | None, environ: Mapping[
 
 def _new_clone(path: Path, target: Target, env: Mapping[str, str]) -> Clone:
     """Nothing of the repo is fetched into it."""
-    credentials = target.github.client.credentials
+    credentials = target.forge.credentials
     path.mkdir()
     git = Git(path, without_tokens(env, credentials.secrets()))
     git("init", "--quiet", f"--initial-branch={target.base}")
     git("remote", "add", "origin", f"{target.url}.git")
-    return Clone(git, Origin(target.server, target.repo.full_name, credentials.token))
+    return Clone(git, Origin(target.forge.server, target.repo.full_name, credentials.token))
 
 
-def _finish(screen: Screen, traces: Traces, seen: Mapping[str, Seen]) -> None:
+def _finish(screen: Screen, forge: str, traces: Traces, assumptions: tuple[str, ...], seen: Mapping[str, Seen]) -> None:
     # The terminal or the pipe may be gone, at which rich exits.
     with suppress(OSError, SystemExit):
-        screen.tell("\nTidying up on GitHub.")
+        screen.tell(f"\nTidying up on {forge}.")
     traces.remove()
     with suppress(OSError, SystemExit):
         for line in traces.done:
             screen.aside(line)
         if traces.issue_url:
             screen.tell(f"The thread is at {traces.issue_url}")
-        rows = [(assumption, seen.get(assumption, NOT_REACHED)) for assumption in measures.ASSUMPTIONS]
+        rows = [(assumption, seen.get(assumption, NOT_REACHED)) for assumption in assumptions]
         screen.tell()
         screen.table(("We assume", "It saw", "Holds"), [(name, one.text, VERDICTS[one.holds]) for name, one in rows])
     with suppress(OSError):

@@ -5,48 +5,39 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from order_taker import config
+from order_taker import config, forges
 from order_taker.config.settings import BRANCH_PREFIX
 from order_taker.core.intake.activity import Account
 from order_taker.core.text.marker import marker_id, seal
 from order_taker.errors import Problem
-from order_taker.github.client import Client
-from order_taker.github.credentials import Token, api_url, server_url
-from order_taker.github.errors import NoRepo, Refused
-from order_taker.github.limits import Limits
-from order_taker.github.payloads import Repository
-from order_taker.github.reads import Reader, account
-from order_taker.github.writes import Writer
+from order_taker.forge.api import Forge, Writer
+from order_taker.forge.errors import NoRepo, Refused
+from order_taker.forge.measures import eventually
+from order_taker.forge.values import Repository
 from order_taker.health import read_health
 from order_taker.paths import Paths
 from order_taker.service.launchd import RUBY_LABEL, plist_of
 from order_taker.system.presence import daemon_pid
 
 
-class Facts(Repository):
-    archived: bool = False
-    has_issues: bool = True
-    has_pull_requests: bool = True
-
-
 @dataclass(frozen=True)
 class Target:
-    github: Writer
-    repo: Facts
+    forge: Forge
+    repo: Repository
     me: Account
-    # GitHub's time before anything was created.
+    # The forge's time before anything was created.
     since: int
     # Keeps this demo's branch and words apart from any other's.
     tag: int = field(default_factory=lambda: 10**7 + secrets.randbelow(9 * 10**7))
     prefix: str = BRANCH_PREFIX
 
     @property
-    def server(self) -> str:
-        return server_url(self.github.client.api_url)
+    def writer(self) -> Writer:
+        return self.forge.open(self.repo.full_name)
 
     @property
     def url(self) -> str:
-        return f"{self.server}/{self.repo.full_name}"
+        return f"{self.forge.server}/{self.repo.full_name}"
 
     @property
     def base(self) -> str:
@@ -62,32 +53,35 @@ class Target:
         """It names no thread and no write, so no daemon takes it for an answer."""
         return marker_id(0, 0, self.tag)
 
+    def wait_past(self, time: int) -> None:
+        """A forge counts in whole seconds."""
+        eventually(lambda: self.forge.identify(self.repo.full_name, 0, {}).time > time)
+
     def sealed(self, text: str) -> str:
         return seal(text, self.marker)
 
 
-def find_target(name: str, paths: Paths, settings: config.GitHub, environ: Mapping[str, str]) -> Target:
+def find_target(name: str, paths: Paths, settings: config.ForgeSettings, environ: Mapping[str, str]) -> Target:
     # An address would name a server too, and the config alone says which that is.
     if not name or config.repo_name(name) != name.lower():
         raise Problem(f"{name!r} does not name a repo. Write it as OWNER/REPO.")
     # With a token even where the daemon is an App, since a person has to be played.
-    client = Client(api_url(settings, environ), Token(settings, environ), Limits())
+    forge = forges.connect(settings, environ, forges.token(settings, environ))
     try:
-        response = client.get(f"/repos/{name}")
+        repo, since, _ = forge.identify(name, 0, {})
     except Refused as refusal:
         raise refusal.of_repo(name) from None
-    repo = response.read(Facts)
-    may_push = (repo.permissions or {}).get("push", True)
+    assert repo
     faults = (
         (repo.archived, "is archived"),
         (not repo.has_issues, "has issues turned off"),
         (not repo.has_pull_requests, "has pull requests turned off"),
-        (not may_push, f"takes no pushes with the token from {client.credentials.source}"),
+        (repo.may_push is False, f"takes no pushes with the token from {forge.credentials.source}"),
     )
     if fault := next((text for found, text in faults if found), ""):
         raise Problem(f"{repo.full_name} {fault}, so the demo cannot be played there. Name another repo.")
-    _refuse_if_watched(client, repo, paths)
-    return Target(Writer(client, repo.full_name), repo, account(client), response.time, prefix=_prefix(paths, name))
+    _refuse_if_watched(forge, repo, paths)
+    return Target(forge, repo, forge.account(), since, prefix=_prefix(paths, name))
 
 
 def _prefix(paths: Paths, name: str) -> str:
@@ -98,11 +92,11 @@ def _prefix(paths: Paths, name: str) -> str:
     return own.repos.get(name.lower(), own.file).branch_prefix
 
 
-def _refuse_if_watched(client: Client, repo: Facts, paths: Paths) -> None:
+def _refuse_if_watched(forge: Forge, repo: Repository, paths: Paths) -> None:
     def is_it(name: str) -> bool:
         """A config may have it under a name that it had before."""
         with suppress(Refused, NoRepo):
-            return Reader(client, name).repository().id == repo.id
+            return forge.open(name).repository().id == repo.id
         return False
 
     for daemon, names in _daemons(paths):

@@ -1,4 +1,4 @@
-"""What the demo has made on GitHub, and its removal."""
+"""What the demo has made on the forge, and its removal."""
 
 import time
 from collections.abc import Callable
@@ -6,14 +6,14 @@ from functools import partial
 
 from order_taker.core import events as e
 from order_taker.core.branches import issue_of
+from order_taker.core.intake.activity import Subject
 from order_taker.core.text.marker import read_marker
 from order_taker.core.values import Closing, Key
 from order_taker.demo import story
 from order_taker.demo.on_repo.target import Target
 from order_taker.demo.world import uninterrupted
 from order_taker.errors import Problem
-from order_taker.github.errors import Refused
-from order_taker.github.payloads import Issue, PullRequest
+from order_taker.forge.errors import Refused
 from order_taker.host.clone import Clone
 from order_taker.store import Store
 
@@ -27,7 +27,7 @@ class Traces:
     """Each thing is noted before it is asked for, since it may be made though no answer comes."""
 
     def __init__(self, target: Target, clone: Clone, store: Store) -> None:
-        self._target, self._github, self._clone, self._store = target, target.github, clone, store
+        self._target, self._writer, self._clone, self._store = target, target.writer, clone, store
         self._branches: list[str] = []
         self._asked_for_issue = False
         self._issue = 0
@@ -43,8 +43,8 @@ class Traces:
         git, base, default = self._clone.git, self._target.base, self._target.repo.default_branch
         if default not in self._clone.remote_branches(default):
             raise Problem(
-                f"{self._github.name} is empty, and GitHub would make the demo's branch its default. "
-                "Push a commit there first."
+                f"{self._writer.name} is empty, and {self._target.forge.title} would make the demo's branch its "
+                "default. Push a commit there first."
             )
         for name, text in story.FILES.items():
             (git.cwd / name).write_text(text)
@@ -55,11 +55,11 @@ class Traces:
             self._branches.append(base)
             outward("push", remote, f"HEAD:refs/heads/{base}")
 
-    def open_issue(self) -> Issue:
+    def open_issue(self) -> Subject:
         with uninterrupted():
             self._asked_for_issue = True
             try:
-                issue = self._github.open_issue(TITLE, self._target.sealed(BODY))
+                issue = self._writer.open_issue(TITLE, self._target.sealed(BODY))
             except Refused:
                 self._asked_for_issue = False
                 raise
@@ -67,7 +67,7 @@ class Traces:
         return issue
 
     def close_pull(self, number: int) -> None:
-        self._github.client.write("PATCH", f"{self._github.root}/pulls/{number}", {"state": "closed"})
+        self._writer.edit_pull(number, {"state": "closed"})
 
     def remove(self) -> None:
         """Call once the daemon is gone. No step's failure stops the next."""
@@ -105,9 +105,8 @@ class Traces:
                 self._branches.append(branch)
 
     def _close_pulls(self) -> None:
-        base = self._target.base
-        for pull in list(self._github.every(f"/pulls?state=open&base={base}", PullRequest)):
-            if pull.base.ref == base and pull.head.ref in self._branches:
+        for pull in [one for branch in self._branches[1:] for one in self._writer.pulls_from(branch)]:
+            if pull.as_pull.base == self._target.base and not pull.closed_at:
                 self.close_pull(pull.number)
                 self.done.append(f"Closed pull request #{pull.number}.")
 
@@ -119,14 +118,14 @@ class Traces:
             self.done.append(f"Deleted the branch {branch}.")
 
     def _find_issue(self) -> None:
-        for issue in self._github.issues_since(self._target.since):
-            marker = read_marker(issue.body or "")
-            if marker and marker.id == self._target.marker and issue.author.id == self._target.me.id:
+        for issue in self._writer.subjects_since(self._target.since):
+            marker = read_marker(issue.opening.body)
+            if marker and marker.id == self._target.marker and issue.opening.author.id == self._target.me.id:
                 self._issue = issue.number
                 return
-        raise Problem("GitHub's answer to its creation was lost, and it is not listed yet.")
+        raise Problem(f"{self._target.forge.title}'s answer to its creation was lost, and it is not listed yet.")
 
     def _close_issue(self) -> None:
-        if not self._github.subject(self._issue).closed_at:
-            self._github.close(Closing(self._issue, "not_planned"))
+        if not self._writer.subject(self._issue).closed_at:
+            self._writer.close(Closing(self._issue, "not_planned"))
             self.done.append(f"Closed issue #{self._issue}.")

@@ -52,7 +52,12 @@ UNCONFINED = (
 def private_paths(config: Config) -> tuple[Path, ...]:
     """What the config names that no sandbox may read."""
     github, webhook = config.file.github, config.file.webhook
-    keys = (config.file.env_file, github.token_file, github.private_key_file, webhook.secret_file if webhook else None)
+    keys = (
+        config.file.env_file,
+        config.file.forge.token_file,
+        github.private_key_file,
+        webhook.secret_file if webhook else None,
+    )
     return (*(Path(key) for key in keys if key), *(repo.clone for repo in config.repos.values()))
 
 

@@ -1,6 +1,7 @@
-"""GitHub's rate limits, obeyed for every request of the process at once. Nothing here sleeps.
+"""A forge's rate limits, obeyed for every request of the process at once. Nothing here sleeps.
 
-REST and GraphQL each have a quota of their own. The secondary limits cover both.
+On GitHub, REST and GraphQL each have a quota of their own, and the secondary limits cover both. Gitea has no limits,
+though a proxy in front of it may.
 """
 
 import threading

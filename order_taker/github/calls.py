@@ -6,9 +6,9 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from order_taker.config import Repo
-from order_taker.doctor.exam import Exam, Results, Status, need
+from order_taker.forge.checkup import Results, Status
+from order_taker.forge.errors import Refused
 from order_taker.github import checks, documents
-from order_taker.github.errors import Refused
 from order_taker.github.reads import Reader
 
 STATUSES, CHECKS = "read access to Commit statuses", "read access to Checks"
@@ -61,12 +61,9 @@ class Trial:
         return f"{self.reader.root}{path}{'&' if '?' in path else '?'}per_page=1"
 
 
-def needed(exam: Exam, name: str) -> Results:
-    need(("access", name) in exam.passed, "access to the repo")
-    repository, settings = exam.repositories[name], exam.config.repos[name]
-    trial, is_app = Trial(Reader(exam.client, repository.full_name)), bool(exam.config.file.github.app_id)
-    is_fine_grained = exam.scopes is None and not is_app
-    _try_all(trial, settings, repository.default_branch, try_writes=is_fine_grained)
+def needed(reader: Reader, settings: Repo, default_branch: str, is_app: bool, has_scopes: bool) -> Results:
+    trial, is_fine_grained = Trial(reader), not (has_scopes or is_app)
+    _try_all(trial, settings, default_branch, try_writes=is_fine_grained)
     for permission, (purposes, status, refusal) in trial.refused.items():
         cause = f"It cannot {' or '.join(purposes)}. {str(refusal).rstrip('.')}."
         # GraphQL refuses with a 200.
@@ -76,7 +73,7 @@ def needed(exam: Exam, name: str) -> Results:
         fix = f"Give the {'App' if is_app else 'token'} {permission}."
         if permission == CHECKS and is_fine_grained:
             fix = "A fine-grained token never can, so it misses GitHub Actions. Use a classic token or an App."
-        elif exam.scopes is not None:
+        elif has_scopes:
             fix = "Check that the token has the repo scope, and that the repo's owner allows it."
         yield status, f"{cause} {fix}"
     if all(one in trial.refused and trial.refused[one][2].status == 403 for one in (STATUSES, CHECKS)):

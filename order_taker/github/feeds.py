@@ -3,49 +3,82 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from msgspec import Struct
-
-from order_taker.core.intake.activity import Note
-from order_taker.github.client import Client, Response
-from order_taker.github.pages import Page, read_page
-from order_taker.github.payloads import Dated
-from order_taker.github.reads import items
+from order_taker.core.intake.activity import Note, Subject
+from order_taker.forge.api import Vanished
+from order_taker.forge.client import Response, items
+from order_taker.forge.cursor import DEEP_OVERLAP, OVERLAP, Cursor, Feed, FeedPage
+from order_taker.forge.errors import Refused
+from order_taker.github.pages import read_page
+from order_taker.github.payloads import Dated, InlineComment, Issue, IssueComment, PullRequest, Review
+from order_taker.github.reads import Reader, review_notes
 
 D = TypeVar("D", bound=Dated)
 T = TypeVar("T")
-
-# Lists lag, so an item can appear behind others that are newer.
-OVERLAP = 15 * 60
-DEEP_OVERLAP = 24 * 3600
 MAX_WALKS = 4
-
-
-class FeedPage(Page, frozen=True):
-    oldest: int = 0
-
-
-class Cursor(Struct):
-    """How far one repo has been read. It is stored only together with the events that it accounts for."""
-
-    pages: dict[str, FeedPage] = {}
-    # The greatest `updated_at` seen in each feed.
-    newest: dict[str, int] = {}
-    # When each pull request last changed, for a day.
-    pulls: dict[int, int] = {}
-    # What was listed for each number that could not be judged yet. The lists move on without it.
-    postponed: dict[int, list[Note]] = {}
-    # Texts that have changed, and whose editors are not known yet.
-    edits: list[Note] = []
-
-    def copy(self) -> "Cursor":
-        return Cursor(dict(self.pages), dict(self.newest), dict(self.pulls), dict(self.postponed), list(self.edits))
+# Cursors store these.
+PATHS: dict[Feed, str] = {
+    "issues": "/issues?state=all",
+    "comments": "/issues/comments",
+    "inline": "/pulls/comments",
+    "pulls": "/pulls?state=all",
+}
 
 
 class Feeds:
-    def __init__(self, client: Client, root: str, cursor: Cursor) -> None:
-        self._client, self._root, self.cursor = client, root, cursor
+    def __init__(self, reader: Reader, cursor: Cursor) -> None:
+        self._reader, self._client, self._root, self.cursor = reader, reader.client, reader.root, cursor
         self.time = 0
         self.visited: set[str] = set()
+
+    def newest(self, feed: Feed) -> int:
+        return self.cursor.newest.get(PATHS[feed], 0)
+
+    def issues(self, baseline: int, deep: bool) -> list[Subject]:
+        return [issue.subject() for issue in self._feed("issues", Issue, baseline, deep)]
+
+    def comments(self, baseline: int, deep: bool) -> list[Note]:
+        return [comment.note() for comment in self._feed("comments", IssueComment, baseline, deep)]
+
+    def pulls(self, baseline: int, deep: bool) -> list[Subject]:
+        return [pull.subject() for pull in self._feed("pulls", PullRequest, baseline, deep)]
+
+    def inline(self, baseline: int, deep: bool) -> list[tuple[int, int]]:
+        return [(one.number, one.updated) for one in self._feed("inline", InlineComment, baseline, deep)]
+
+    def reviews(self, number: int, inline_too: bool) -> list[Note] | None:
+        reviews, inline = f"/pulls/{number}/reviews", f"/pulls/{number}/comments"
+        reviewed = self._grew(reviews)
+        if (inline_too and self._grew(inline)) or reviewed:
+            return review_notes(self._every(reviews, Review), self._every(inline, InlineComment))
+        return None
+
+    def subject(self, number: int) -> Subject | Vanished | None:
+        try:
+            issue = self._one(f"/issues/{number}", Issue)
+        except Refused as refusal:
+            # A 404 may only be lost access, so it ends nothing.
+            if refusal.status != 410:
+                raise
+            return "deleted"
+        if not issue:
+            return None
+        return issue.subject() if issue.number == number and self._is_here(issue) else "transferred"
+
+    def _is_here(self, issue: Issue) -> bool:
+        def under(name: str) -> bool:
+            return issue.repository_url.lower().endswith(f"/repos/{name.lower()}")
+
+        # The repo may have been renamed a moment ago.
+        return under(self._reader.name) or under(self._reader.repository().full_name)
+
+    def _feed(self, feed: Feed, kind: type[D], baseline: int, deep: bool) -> list[D]:
+        try:
+            return self._recent(PATHS[feed], kind, baseline, deep)
+        except Refused as refusal:
+            # A repo can turn its issues off, or its pull requests.
+            if refusal.status == 410 or (refusal.status == 404 and feed in ("pulls", "inline")):
+                return []
+            raise
 
     def _read(self, url: str, keep: Callable[[Response], FeedPage]) -> Response:
         response = read_page(self._client, self.cursor.pages, url, keep)
@@ -53,7 +86,7 @@ class Feeds:
         self.visited.add(url)
         return response
 
-    def one(self, path: str, kind: type[T]) -> T | None:
+    def _one(self, path: str, kind: type[T]) -> T | None:
         """None when it has not changed."""
         found: list[T] = []
 
@@ -64,7 +97,7 @@ class Feeds:
         self._read(self._root + path, keep)
         return found[0] if found else None
 
-    def recent(self, path: str, kind: type[D], baseline: int, deep: bool) -> list[D]:
+    def _recent(self, path: str, kind: type[D], baseline: int, deep: bool) -> list[D]:
         """Whatever is on the changed pages of a feed, newest first, back to a little before its cursor."""
         size = self._client.page_sizes.of(self._root + path)
         first = f"{self._root}{path}{'&' if '?' in path else '?'}sort=updated&direction=desc&per_page={size}"
@@ -94,11 +127,11 @@ class Feeds:
             url = "" if settled or page.oldest < horizon else page.next
         return changed, pages
 
-    def grew(self, path: str) -> bool:
+    def _grew(self, path: str) -> bool:
         """Whether any page of an oldest-first list changed."""
         return self._read_all(path, object, conditional=True) is not None
 
-    def every(self, path: str, kind: type[T]) -> list[T]:
+    def _every(self, path: str, kind: type[T]) -> list[T]:
         """A whole oldest-first list. Two reads can disagree, so the ETags kept are those of the items returned."""
         return self._read_all(path, kind, conditional=False) or []
 

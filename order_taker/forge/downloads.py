@@ -1,25 +1,19 @@
-"""Fetches attachments and job logs. They come from hosts that must never see the token."""
+"""Fetches attachments and job logs. They may come from hosts that must never see the token."""
 
-import re
 import time
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 from urllib.parse import urljoin, urlsplit
 
 import requests
 import urllib3
 
 from order_taker import __version__
-from order_taker.github.client import TIMEOUT_SECONDS
+from order_taker.forge.client import TIMEOUT_SECONDS
 
 CHUNK = 64 * 1024
 MAX_REDIRECTS = 5
 MAX_SECONDS = 30
-ATTACHMENT = re.compile(
-    r"https://(?:github\.com/user-attachments|(?:private-)?user-images\.githubusercontent\.com"
-    r"|github\.com/[\w.-]+/[\w.-]+/(?:files|assets)/\d+"
-    r"|objects\.githubusercontent\.com/github-production-repository-file-5c1aeb"
-    r"|github-production-(?:user-asset-6210df|repository-file-5c1aeb)\.s3\.amazonaws\.com)/"
-)
 
 
 class Unavailable(Exception):
@@ -30,41 +24,47 @@ class NotFound(Unavailable):
     pass
 
 
-def is_attachment(url: str, server: str) -> bool:
-    """Compared as text, up to the slash after the host, so that no two parsers can disagree about the host."""
-    # An Enterprise Server may keep its attachments on a subdomain.
-    own = (f"{server}/", f"{server.replace('://', '://media.', 1)}/")
-    return url.startswith(own) or bool(ATTACHMENT.match(url))
+class Source(NamedTuple):
+    """Where a download may lead."""
+
+    forge: str
+    allows: Callable[[str], bool]
+    # For the first address alone.
+    token: str = ""
 
 
 def is_secure(url: str, server: str) -> bool:
     return urlsplit(url).scheme == "https" or url.startswith(f"{server}/")
 
 
-def download(url: str, allowed: Callable[[str], bool], cap: int) -> bytes:
+def not_attached(forge: str) -> str:
+    return f"it is not an attachment on {forge}"
+
+
+def download(url: str, source: Source, cap: int) -> bytes:
     data = bytearray()
-    for chunk in _chunks(url, allowed):
+    for chunk in _chunks(url, source):
         data += chunk
         if len(data) > cap:
             raise Unavailable(f"it is larger than {cap // 2**20} MB")
     return bytes(data)
 
 
-def download_tail(url: str, allowed: Callable[[str], bool], cap: int) -> bytes:
+def download_tail(url: str, source: Source, cap: int) -> bytes:
     """The last whole lines that fit in `cap` bytes. Half a line might hold half a secret, which no pattern finds."""
     tail, size = b"", 0
-    for chunk in _chunks(url, allowed):
+    for chunk in _chunks(url, source):
         tail, size = (tail + chunk)[-cap:], size + len(chunk)
     return tail.partition(b"\n")[2] if size > cap else tail
 
 
-def _chunks(url: str, allowed: Callable[[str], bool]) -> Iterator[bytes]:
+def _chunks(url: str, source: Source) -> Iterator[bytes]:
     deadline = time.monotonic() + MAX_SECONDS
     try:
         for hop in range(MAX_REDIRECTS + 1):
-            if not allowed(url):
-                raise Unavailable("it leads away from GitHub" if hop else "it is not an attachment on GitHub")
-            with _get(url) as response:
+            if not source.allows(url):
+                raise Unavailable(f"it leads away from {source.forge}" if hop else not_attached(source.forge))
+            with _get(url, "" if hop else source.token) as response:
                 if response.is_redirect:
                     url = urljoin(url, response.headers["location"])
                     continue
@@ -82,10 +82,10 @@ def _chunks(url: str, allowed: Callable[[str], bool]) -> Iterator[bytes]:
     raise Unavailable("it redirects too many times")
 
 
-def _get(url: str) -> requests.Response:
+def _get(url: str, token: str) -> requests.Response:
     return requests.get(
         url,
-        headers={"User-Agent": f"order_taker/{__version__}"},
+        headers={"User-Agent": f"order_taker/{__version__}"} | ({"Authorization": f"Bearer {token}"} if token else {}),
         # With no `auth` of ours, requests would send what ~/.netrc holds for the host.
         auth=lambda request: request,
         allow_redirects=False,

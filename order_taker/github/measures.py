@@ -1,65 +1,48 @@
 """What order_taker assumes of GitHub, each beside a way to see whether it is so."""
 
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from order_taker.core.intake.activity import Account, Note
+from order_taker.forge import measures
+from order_taker.forge.assumptions import HINT_GRACE, HINT_SLOW_SECONDS, LISTED_WITHIN
+from order_taker.forge.client import Response, items
+from order_taker.forge.errors import Outage, Refused
+from order_taker.forge.measures import HINT, LISTED, REVIEW, WITHOUT, Seen, eventually
 from order_taker.github import recent
-from order_taker.github.client import Response
-from order_taker.github.errors import BadCredentials, Outage, Refused
+from order_taker.github.feeds import PATHS
 from order_taker.github.payloads import Issue, IssueComment
-from order_taker.github.reads import Reader, items
-from order_taker.poller.hint import SLOW_SECONDS
-from order_taker.poller.sightings import GRACE
-from order_taker.poller.survey import COMMENTS, ISSUES
-from order_taker.router.outbox import SEARCH_INTERVAL, SEARCHES
+from order_taker.github.reads import Reader
 
-# How long GitHub is given to show something.
-PATIENCE = 120.0
-PAUSE = 0.5
-# After a doubtful answer the outbox looks for its comment this long, and then sends it again.
-LISTED_WITHIN = (SEARCHES - 1) * SEARCH_INTERVAL
 ROUNDS, REREADS = 3, 5
 NEWEST = "sort=updated&direction=desc&per_page=100"
-WITHOUT = "The daemon will poll this repo separately."
-
-FREE = "A 304 is free"
-LISTED = f"A comment is listed within {LISTED_WITHIN:g} s"
-EDITOR = "The editor is named"
-REVIEW = "A review is found"
-HINT = "The hint works"
-ASSUMPTIONS = (FREE, LISTED, EDITOR, REVIEW, HINT)
+FREE, EDITOR = "A 304 is free", "The editor is named"
 
 
-class Seen(NamedTuple):
-    # None when what was seen does not say.
-    holds: bool | None
-    text: str
+class Measures:
+    assumptions: tuple[str, ...] = (FREE, LISTED, EDITOR, REVIEW, HINT)
 
+    def __init__(self, github: Reader) -> None:
+        self._github = github
 
-def eventually(condition: Callable[[], object]) -> bool:
-    """Whether it came true in time. An outage is waited out, and raised if it is the last word."""
-    deadline = time.monotonic() + PATIENCE
-    while True:
-        is_last = time.monotonic() > deadline
-        try:
-            if condition():
-                return True
-        except Outage as outage:
-            if is_last or isinstance(outage, BadCredentials):
-                raise
-        if is_last:
-            return False
-        time.sleep(PAUSE)
+    def at_rest(self) -> dict[str, Seen]:
+        return {FREE: free_304(self._github)}
+
+    def after_opening(self, number: int) -> dict[str, Seen]:
+        return {HINT: hint(self._github, number)}
+
+    def after_commenting(self, comment: int) -> dict[str, Seen]:
+        return {LISTED: listing(self._github, comment)}
+
+    def after_editing(self, edited: Note, me: Account) -> dict[str, Seen]:
+        return {EDITOR: editor(self._github, edited, me)}
 
 
 def free_304(github: Reader) -> Seen:
     """The list may change meanwhile, and the user's other programs spend the same quota, so the best round counts."""
-    url = f"{github.root}{ISSUES}&{NEWEST}"
+    url = f"{github.root}{PATHS['issues']}&{NEWEST}"
     costs: list[int] = []
     unchanged = False
     for _ in range(ROUNDS):
@@ -99,7 +82,7 @@ def listing(github: Reader, comment: int) -> Seen:
     def is_listed() -> bool:
         nonlocal etag
         asked = time.monotonic() - began
-        response = github.client.get(f"{github.root}{COMMENTS}?{NEWEST}", etag)
+        response = github.client.get(f"{github.root}{PATHS['comments']}?{NEWEST}", etag)
         reads.append(asked)
         etag = response.headers.get("etag", etag)
         return response.status != 304 and any(one.id == comment for one in items(response, IssueComment)[0])
@@ -123,13 +106,13 @@ def hint(github: Reader, number: int) -> Seen:
         while True:
             asked = time.monotonic()
             response = client.get(recent.URL)
-            if (took := time.monotonic() - asked) > SLOW_SECONDS:
+            if (took := time.monotonic() - asked) > HINT_SLOW_SECONDS:
                 return Seen(False, f"It took {took:.1f} s to answer. {WITHOUT}")
             if any(change.id == issue.id for change in recent.changes(response)):
                 break
-            if asked - began > GRACE:
-                return Seen(False, f"It did not show the issue in {GRACE:g} s. {WITHOUT}")
-            time.sleep(PAUSE)
+            if asked - began > HINT_GRACE:
+                return Seen(False, f"It did not show the issue in {HINT_GRACE:g} s. {WITHOUT}")
+            time.sleep(measures.PAUSE)
         text = f"It showed the issue after {time.monotonic() - began:.1f} s"
         for _ in range(REREADS):
             response = client.get(recent.URL, response.headers.get("etag", ""))
@@ -152,7 +135,7 @@ def editor(github: Reader, edited: Note, me: Account) -> Seen:
 
     try:
         if not eventually(is_named):
-            return Seen(False, f"GraphQL showed no edit in {PATIENCE:g} s.")
+            return Seen(False, f"GraphQL showed no edit in {measures.PATIENCE:g} s.")
     except Refused as refusal:
         return Seen(False, f"GraphQL refused the question. {refusal}")
     if other := next((one for one in editors if one.id != me.id), None):
