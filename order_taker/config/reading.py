@@ -122,7 +122,9 @@ def _conform(given: object) -> object:
         homes = [path for path, field in keys(shape) if field.encode_name == unknown.name]
         if not homes:
             raise
-        parent = min(homes, key=len).rpartition(".")[0].replace("repos.*", "a repo's entry")
+        depth = min(home.count(".") for home in homes)
+        nearest = (home.rpartition(".")[0] for home in homes if home.count(".") == depth)
+        parent = " or ".join(nearest).replace("repos.*", "a repo's entry")
         raise Problem(f"{unknown.path} is not a setting there. Move it to {parent or 'the top level'}.") from None
 
 

@@ -132,7 +132,7 @@ TABLE = (
     Row(
         e.MessageAccepted,
         {MUTED: ALOUD},
-        When("a person's, on GitHub", lambda _, event: event.message.trusted and event.message.kind != "terminal"),
+        When("a person's, on the forge", lambda _, event: event.message.trusted and event.message.kind != "terminal"),
     ),
     Row(e.CommandGiven, {MUTED: ALOUD}),
     Row(e.CommandCorrected, CARRY_ON, When("that halted it", lambda thread, _: thread.life.trouble == TO_CORRECT)),

@@ -32,7 +32,7 @@ def narrate(screen: Screen, event: e.Event) -> None:
         case e.AgentPrompted(prompt="verify_failed"):
             aside("The daemon hands the output back to the agent.")
         case e.Pushed():
-            aside(f"The daemon pushed {event.head[:7]}. The agent has no GitHub token.")
+            aside(f"The daemon pushed {event.head[:7]}. The agent has no token.")
         case e.CleanedUp():
             aside("The daemon removed the worktree and archived the thread.")
 

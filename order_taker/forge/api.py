@@ -202,8 +202,6 @@ class Attachments(Protocol):
 class Hint(Protocol):
     """The issues and pull requests that changed last, in every repo that the token can see."""
 
-    # A page this long may have left some out.
-    size: int
     # Whether a read that brings news is charged to a quota.
     is_charged: bool
 

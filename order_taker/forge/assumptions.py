@@ -7,3 +7,5 @@ LISTED_WITHIN = (SEARCHES - 1) * SEARCH_INTERVAL
 HINT_GRACE = 10
 # An answer that takes longer than this is no quicker than a repo's own poll.
 HINT_SLOW_SECONDS = 3
+# The hint holds this many of the latest changes. On GitHub each holds its whole repo, so they are few.
+HINT_SIZE = 20

@@ -1,6 +1,6 @@
 """The issues and pull requests that changed in the last few seconds, in every repo that the token can see."""
 
-from order_taker.forge.assumptions import HINT_GRACE
+from order_taker.forge.assumptions import HINT_GRACE, HINT_SIZE
 from order_taker.forge.errors import Outage
 from order_taker.forge.values import Change, Glance
 from order_taker.gitea.client import Client, since
@@ -10,7 +10,7 @@ MAX_PAGES = 4
 
 
 class Hint:
-    size, is_charged = 20, False
+    is_charged = False
 
     def __init__(self, client: Client) -> None:
         self._client, self._last = client, 0
@@ -26,6 +26,6 @@ class Hint:
             found += listed
             if page == MAX_PAGES:
                 raise Outage("too much changed at once")
-        latest = sorted(found, key=lambda one: one.updated, reverse=True)[: self.size]
+        latest = sorted(found, key=lambda one: one.updated, reverse=True)[:HINT_SIZE]
         changes = [Change(one.id, one.repository.id, one.updated, one.comments, one.state) for one in latest]
         return Glance(changes, self._last, memo)

@@ -4,13 +4,12 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from order_taker.forge.assumptions import HINT_SIZE
 from order_taker.forge.client import Response, items
 from order_taker.forge.values import Change, Glance
 from order_taker.github.client import Client
 
-# Each item holds its whole repo, so the page is small.
-SIZE = 20
-URL = f"/issues?filter=all&state=all&sort=updated&direction=desc&per_page={SIZE}"
+URL = f"/issues?filter=all&state=all&sort=updated&direction=desc&per_page={HINT_SIZE}"
 
 
 class Home(Struct, frozen=True):
@@ -33,7 +32,7 @@ def changes(response: Response) -> list[Change]:
 
 
 class Hint:
-    size, is_charged = SIZE, True
+    is_charged = True
 
     def __init__(self, client: Client) -> None:
         self._client = client

@@ -78,7 +78,7 @@ class HintWatch:
                 self._budget.spend(self._context.steady())
         if not self._is_trusted:
             self._sightings.resume(glance.time)
-        news = self._sightings.see(glance.changes, glance.time, hint.size)
+        news = self._sightings.see(glance.changes, glance.time)
         for watch in watches:
             if watch.repo in news.repos:
                 watch.nudge()

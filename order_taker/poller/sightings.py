@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from order_taker.forge.assumptions import HINT_GRACE
+from order_taker.forge.assumptions import HINT_GRACE, HINT_SIZE
 from order_taker.forge.values import Change
 
 # A repo whose change was missed is not left to the hint for this long after it.
@@ -28,14 +28,14 @@ class Sightings:
         """It cannot have missed what came and went while it was not read."""
         self._horizon = self._newest = self._time = time
 
-    def see(self, page: Collection[Change] | None, time: int, size: int) -> News:
-        """`page` is None when it has not changed. One of `size` is full."""
+    def see(self, page: Collection[Change] | None, time: int) -> News:
+        """`page` is None when it has not changed."""
         before, self._time = self._time, time
         if page is None:
             return News(set())
         fresh = [change for change in page if change not in self._page and change.updated >= self._horizon]
         oldest = min((change.updated for change in page), default=0)
-        overflowed = bool(fresh) and len(page) >= size and oldest >= self._newest
+        overflowed = bool(fresh) and len(page) >= HINT_SIZE and oldest >= self._newest
         for change in sorted(fresh, key=lambda change: change.updated):
             # A date in the future would excuse every miss until then.
             repo, updated = change.repo, min(change.updated, time)

@@ -59,8 +59,8 @@ def test_a_line_is_owed_only_for_what_was_refused():
     story = Story().open()
     story.add(e.WriteQueued(PullRequest("topic", "main", "Title", "", "", draft=True, reviewers=("bob",))))
     asking = e.WriteQueued(ReviewRequest(2, ("bob",)))
-    assert after_opening(story.thread, story.thread.version, PULL, True) == [asking]
-    told, asked = after_opening(story.thread, story.thread.version, PULL, False)
+    assert after_opening(story.thread, story.thread.version, PULL, True, "GitHub") == [asking]
+    told, asked = after_opening(story.thread, story.thread.version, PULL, False, "GitHub")
     assert isinstance(told.write, Comment) and asked == asking
 
     write = story.add(asking).thread.version

@@ -39,7 +39,7 @@ def next_prompt(story):
     story.start()
     run = story.thread.run
     seed = None if story.thread.session.id else Seed("acme/widgets", *transcript(story.entries, run.messages))
-    return prompt(story.thread, run, seed, run.stage != "work", {}, [])
+    return prompt(story.thread, run, story.settings.forge.title, seed, run.stage != "work", {}, [])
 
 
 def is_untrusted(given, text):

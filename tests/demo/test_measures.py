@@ -3,9 +3,10 @@
 import pytest
 
 from order_taker import config
-from order_taker.demo.on_repo import measures
 from order_taker.demo.standin import StandIn, api
+from order_taker.forge import measures as waits
 from order_taker.forge.limits import Limits
+from order_taker.github import measures
 from order_taker.github.client import Client
 from order_taker.github.credentials import Token
 from order_taker.github.reads import Reader, account
@@ -14,8 +15,8 @@ from tests.support.newcomer import before_each_request
 
 @pytest.fixture
 def github(monkeypatch):
-    monkeypatch.setattr(measures, "PATIENCE", 0.2)
-    monkeypatch.setattr(measures, "PAUSE", 0.01)
+    monkeypatch.setattr(waits, "PATIENCE", 0.2)
+    monkeypatch.setattr(waits, "PAUSE", 0.01)
     with StandIn("alice") as made:
         yield made
 
@@ -63,7 +64,7 @@ def test_a_server_that_never_answers_304(github, reader):
 
 @pytest.mark.parametrize(("within", "holds"), [(60, True), (0, False)])
 def test_a_comment_that_is_listed_late_is_timed(github, reader, comment, monkeypatch, within, holds):
-    monkeypatch.setattr(measures, "PATIENCE", 60)
+    monkeypatch.setattr(waits, "PATIENCE", 60)
     monkeypatch.setattr(measures, "LISTED_WITHIN", within)
     github.hide(comment)
     before_each_request(github, lambda _: len(github.seen()) == 2 and github.reveal(comment))
@@ -82,7 +83,7 @@ def test_a_comment_that_is_never_listed(github, reader, comment):
 
 
 def test_an_outage_is_not_taken_for_a_late_comment(github, reader, comment, monkeypatch):
-    monkeypatch.setattr(measures, "PATIENCE", 60)
+    monkeypatch.setattr(waits, "PATIENCE", 60)
     monkeypatch.setattr(measures, "LISTED_WITHIN", 0)
     github.fail(times=2)
 
@@ -122,7 +123,7 @@ def test_a_hint_that_is_refused_does_not_work_and_one_that_fails_says_nothing(gi
 
 
 def test_a_hint_that_leaves_the_issue_out_does_not_work(reader, comment, monkeypatch):
-    monkeypatch.setattr(measures, "GRACE", 0.05)
+    monkeypatch.setattr(measures, "HINT_GRACE", 0.05)
     comment.issue.hidden = True
     assert measures.hint(reader, comment.issue.number).holds is False
 

@@ -13,10 +13,10 @@ import pytest
 
 from order_taker.demo import story
 from order_taker.demo.agent import ScriptedAgent
-from order_taker.demo.on_repo import measures
 from order_taker.demo.on_repo.play import play_on
 from order_taker.demo.standin import Pull, StandIn, api, payloads
 from order_taker.errors import Problem
+from order_taker.forge import measures
 from order_taker.health import read_health
 from order_taker.paths import Paths
 from tests.support.newcomer import Machine, assert_in_order, before_each_request

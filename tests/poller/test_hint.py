@@ -138,7 +138,7 @@ def test_a_repos_own_list_may_lag_behind_the_hint(w, monkeypatch):
 def test_a_change_that_is_pushed_off_the_page_is_heard_at_once(w):
     busy = w.github.add_repo("acme/unwatched", w.repo.path)
     issue = file(w)
-    for _ in range(recent.SIZE):
+    for _ in range(recent.HINT_SIZE):
         file(w, busy)
     run(w, 6)
     assert accepted(w, issue) == ["Hello."]
@@ -162,7 +162,7 @@ def test_while_the_hint_fails_each_repo_is_polled_as_usual(w, status, most):
 
 
 def test_a_slow_hint_is_not_waited_for(w, distort):
-    distort(lambda page: w.skip(hint.SLOW_SECONDS + 1) or page)
+    distort(lambda page: w.skip(hint.HINT_SLOW_SECONDS + 1) or page)
     run(w, 60)
     assert count(w, OWN) >= 8
     assert "is slow" in w.context.health.hint
@@ -172,14 +172,14 @@ def test_a_hint_that_hangs_keeps_no_repo_waiting_for_its_sweep(w, monkeypatch):
     poller, over = Poller(w.context, w.spawn_worker), threading.Event()
     watch = wait_for(lambda: (poller.step(), poller.watches["acme/widgets"])[1])
     wait_for(lambda: (poller.step(), w.skip(0.1), watch.planned > w.now() + 30)[2])
-    exchange = client.Client._exchange
+    exchange = client.Transport._exchange
 
     def hang(self, method, path, *rest):
         if path == recent.URL:
             over.wait()
         return exchange(self, method, path, *rest)
 
-    monkeypatch.setattr(client.Client, "_exchange", hang)
+    monkeypatch.setattr(client.Transport, "_exchange", hang)
     try:
         w.skip(7)
         issue, sweep = file(w), watch.planned

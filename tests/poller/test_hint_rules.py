@@ -1,19 +1,18 @@
 """How often things are read, and what the hint is believed about."""
 
-from datetime import UTC, datetime
-
 import pytest
 
-from order_taker.github.recent import SIZE, Change, Home
+from order_taker.forge.assumptions import HINT_GRACE, HINT_SIZE
+from order_taker.forge.values import Change
 from order_taker.pacing import Allowance
 from order_taker.poller import intervals
-from order_taker.poller.sightings import DOUBT_SECONDS, GRACE, News, Sightings
+from order_taker.poller.sightings import DOUBT_SECONDS, News, Sightings
 
 START = 1_000_000
 
 
 def change(repo, after, issue=1, comments=0):
-    return Change(repo * 1000 + issue, Home(repo), datetime.fromtimestamp(START + after, UTC), comments)
+    return Change(repo * 1000 + issue, repo, START + after, comments)
 
 
 @pytest.mark.parametrize(("setting", "hint", "sweep"), [(1, 1, 12), (5, 2, 60), (6, 6, 60), (300, 300, 300)])
@@ -44,9 +43,9 @@ def test_only_what_is_new_on_the_page_is_news():
 
 def test_a_change_that_is_not_shown_in_time_puts_its_repo_in_doubt_for_a_day():
     seen, latest = Sightings(START), {1: START + 5, 2: START + 5, 3: START - 5}
-    seen.see([change(2, 5)], START + 4 + GRACE)
+    seen.see([change(2, 5)], START + 4 + HINT_GRACE)
     assert seen.doubted(latest) == set()
-    seen.see(None, START + 5 + GRACE)
+    seen.see(None, START + 5 + HINT_GRACE)
     assert seen.doubted(latest) == {1}
     seen.see([change(1, 5), change(2, 5)], START + DOUBT_SECONDS)
     assert seen.doubted(latest) == {1}
@@ -63,7 +62,7 @@ def test_a_change_is_late_only_if_a_read_went_without_it():
 
 def test_what_may_have_fallen_off_a_full_page_is_no_miss():
     seen = Sightings(START)
-    page = [change(2, 9, issue) for issue in range(SIZE)]
+    page = [change(2, 9, issue) for issue in range(HINT_SIZE)]
     assert seen.see(page, START + 60) == News({2}, overflowed=True)
     assert seen.doubted({1: START + 5}) == set()
     assert seen.see(page, START + 62) == News(set())

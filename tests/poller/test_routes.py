@@ -134,7 +134,7 @@ def test_after_a_timeout_a_list_is_asked_for_in_smaller_pages(w):
 def test_a_read_that_hangs_holds_up_no_other_repo(w, monkeypatch):
     other, _ = w.add_repo("acme/gadgets")
     w.settle()
-    exchange, hanging, over = client.Client._exchange, threading.Event(), threading.Event()
+    exchange, hanging, over = client.Transport._exchange, threading.Event(), threading.Event()
 
     def hang(self, method, path, *rest):
         if "widgets" in path:
@@ -142,7 +142,7 @@ def test_a_read_that_hangs_holds_up_no_other_repo(w, monkeypatch):
             over.wait()
         return exchange(self, method, path, *rest)
 
-    monkeypatch.setattr(client.Client, "_exchange", hang)
+    monkeypatch.setattr(client.Transport, "_exchange", hang)
     poller = Poller(w.context, w.spawn_worker)
     try:
         wait_for(lambda: (poller.step(), hanging.is_set())[1])
@@ -187,7 +187,7 @@ def test_after_the_whole_network_has_hung_comments_are_heard_within_a_minute(w, 
         raise Outage("GitHub did not answer")
 
     with monkeypatch.context() as patch:
-        patch.setattr(client.Client, "_exchange", hang)
+        patch.setattr(client.Transport, "_exchange", hang)
         idle(w, 1800)
     w.github.comment(issue, "Back.")
     idle(w, 60)

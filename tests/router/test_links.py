@@ -7,8 +7,7 @@ import pytest
 
 from order_taker.core import events as e
 from order_taker.demo.standin import Note
-from order_taker.github import linked
-from order_taker.router import links, references
+from order_taker.router import linked_repos, links, references
 from tests.support.once import played_once
 from tests.support.world import CLEANUP, GO, HUSH
 
@@ -204,7 +203,7 @@ def test_no_other_private_repo_is_read_even_if_an_issue_moved_there(w):
     assert "Private" not in seen.prompt
     assert "Public words." in seen.prompt
     assert "Our own words." in seen.prompt
-    assert seen.notice.count(linked.NOT_PUBLIC) == 4
+    assert seen.notice.count(linked_repos.NOT_PUBLIC) == 4
     assert not w.github.seen("GET /repos/acme/vault/*")
 
 
@@ -289,7 +288,7 @@ def test_a_run_follows_10_links_and_names_the_rest(w):
 
 def test_linked_text_is_cut_to_its_limits_and_the_thread_is_told(w, monkeypatch):
     monkeypatch.setattr(references, "MAX_LINKED", links.MAX_TEXT + 5000)
-    monkeypatch.setattr(linked, "MAX_LISTED", 5)
+    monkeypatch.setattr(links, "MAX_LISTED", 5)
     long = w.github.open_issue(w.repo, "Long", "x" * links.MAX_ONE + " the-end")
     for number in range(6):
         w.github.comment(long, f"Comment {number}. " + "y" * 5000)

@@ -28,7 +28,7 @@ def real_programs(bin_dir: Path, home: Path, stub: ModelStub, *, subscription: b
     """
     node = shutil.which("node")
     if not (node and (INSTALLED / "claude").exists() and (INSTALLED / "codex").exists()):
-        _unavailable("The real claude and codex are not installed. Run script/install-tools (it needs Node.js).")
+        unavailable("The real claude and codex are not installed. Run script/install-tools (it needs Node.js).")
 
     temporary = home / "tmp"
     temporary.mkdir(parents=True, exist_ok=True)
@@ -72,7 +72,7 @@ def _drop_root() -> list[str]:
     if os.geteuid() != 0:
         return []
     if not shutil.which("unshare") or subprocess.run([*AS_ORDINARY_USER, "true"], capture_output=True).returncode:
-        _unavailable("Claude cannot work as root, and `unshare --user` fails here. Run the tests as another user.")
+        unavailable("Claude cannot work as root, and `unshare --user` fails here. Run the tests as another user.")
     return [shutil.which("unshare"), *AS_ORDINARY_USER[1:]]
 
 
@@ -81,7 +81,7 @@ def _write_launcher(path: Path, command: list[str], first: str = "") -> None:
     path.chmod(0o755)
 
 
-def _unavailable(reason: str) -> None:
+def unavailable(reason: str) -> None:
     if os.environ.get("CI") == "true":
         pytest.fail(reason, pytrace=False)
     pytest.skip(reason)
