@@ -216,6 +216,8 @@ class Forge(Protocol):
     credentials: Credentials
     limits: Limits
     hint: Hint | None
+    # Whether every review moves its pull request in the list of issues, and in the hint.
+    lists_reviews: bool
     # The repo, if any, whose pull request templates serve all of its owner's.
     shared_templates: str
 

@@ -22,7 +22,7 @@ from order_taker.gitea.writes import Writer
 
 
 class Forge:
-    title, shared_templates = Gitea.kind.title, ""
+    title, lists_reviews, shared_templates = Gitea.kind.title, True, ""
 
     def __init__(self, client: Client) -> None:
         self.client, self.credentials, self.limits = client, client.credentials, client.limits

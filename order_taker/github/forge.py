@@ -21,7 +21,7 @@ from order_taker.github.writes import Writer
 
 
 class Forge:
-    title, shared_templates = GitHub.kind.title, ".github"
+    title, lists_reviews, shared_templates = GitHub.kind.title, False, ".github"
 
     def __init__(self, client: Client, is_app: bool) -> None:
         self.client, self.credentials, self.limits = client, client.credentials, client.limits

@@ -142,7 +142,7 @@ class Watch:
         cursor = self._cursor
         owed = self._rereads or self._hot_pulls or cursor.postponed or cursor.edits or now < self._hot_until
         self._settled = self._routes.are_well and not owed
-        self._open_pulls = len(_awaiting(threads))
+        self._open_pulls = len(self._awaiting(threads))
         newest = survey.feeds.newest(ISSUES)
         self.latest = newest if newest > survey.repo.baseline.issues else 0
 
@@ -193,8 +193,13 @@ class Watch:
                 survey.reread(number)
             if number in survey.feeds.cursor.pulls or (thread.open_pull and thread.open_pull.number == number):
                 thorough.add(number)
-        for number in thorough.union(self._take_turns([*self._hot_pulls, *_awaiting(threads)])):
+        for number in thorough.union(self._take_turns([*self._hot_pulls, *self._awaiting(threads)])):
             survey.read_reviews(number, inline_too=number in thorough or number in self._hot_pulls)
+
+    def _awaiting(self, threads: list[Thread]) -> list[int]:
+        """The pull requests on which a review could come, and no list show it."""
+        waiting = [thread.open_pull.number for thread in threads if thread.live and thread.open_pull]
+        return [] if self._context.forge.lists_reviews else waiting
 
     def _take_turns(self, pulls: list[int]) -> list[int]:
         """Reviews have no feed, and may not move the hint, so open pull requests are asked in turn."""
@@ -224,10 +229,6 @@ class Watch:
         latest = self._store.threads(survey.repo.id, limit=3)
         going = any(thread.runs or self._context.now() - thread.updated < ACTIVE_SECONDS for thread in latest)
         self.active = going or now < self._expecting_until
-
-
-def _awaiting(threads: list[Thread]) -> list[int]:
-    return [thread.open_pull.number for thread in threads if thread.live and thread.open_pull]
 
 
 def _numbers(thread: Thread) -> list[int]:

@@ -88,6 +88,7 @@ def test_a_review_is_answered_on_its_line_and_so_is_a_reply_to_that(w):
     assert "**Fixed**" in site.inline(pull.number)[-1].text
 
     w.agent.on(stage="writing", reply="It is the usual word.")
+    w.after(w.skip(120))
     w.after(site.reply(pull.number, "Why that word?"))
     assert "It is the usual word." in site.inline(pull.number)[-1].text
     assert (
