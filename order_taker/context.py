@@ -7,7 +7,8 @@ from datetime import datetime, time, timedelta
 
 import structlog
 
-from order_taker.config import Config, Repo
+from order_taker.config import LOCAL, Config, Repo
+from order_taker.config.machines import workers
 from order_taker.core import events as e
 from order_taker.core.digests.transcript import before_the_fork, inheritance, transcript
 from order_taker.core.fold import fold
@@ -15,17 +16,18 @@ from order_taker.core.intake.activity import Account
 from order_taker.core.intake.unlogged import Unchecked
 from order_taker.core.machine import MACHINE
 from order_taker.core.outcomes import conclude
-from order_taker.core.outlook import Outlook
+from order_taker.core.outlook import Outlook, Presence
 from order_taker.core.thread import Thread
 from order_taker.core.values import Key, Message
 from order_taker.errors import Problem
+from order_taker.fleet.machines import Machines
 from order_taker.github.client import Client
 from order_taker.github.credentials import server_url
 from order_taker.github.errors import OutOfReach
 from order_taker.github.reads import account
 from order_taker.github.servers import require_server
 from order_taker.github.writes import Writer
-from order_taker.health import Health, RepoHealth
+from order_taker.health import Health, RepoHealth, WorkerHealth
 from order_taker.host import api
 from order_taker.hosts import local_host
 from order_taker.pacing import SteadyClock
@@ -52,7 +54,9 @@ class Context:
     _account: Account | None = None
 
     def __post_init__(self) -> None:
-        self.host = local_host(self.paths, self.environ, lambda: self.config, self._token, self._secrets)
+        local = local_host(self.paths, self.environ, lambda: self.config, self._token, self._secrets)
+        self.host = Machines(local, self.environ, lambda: self.config, self._secrets, self.now)
+        self.host.on_change = self._note_presence
         # For waits that are kept in memory. What is stored or shown is timed by `now`.
         self.steady = SteadyClock(self.now)
         self._reporting = threading.Lock()
@@ -62,6 +66,21 @@ class Context:
 
     def _secrets(self) -> list[str]:
         return self.client.credentials.secrets()
+
+    def _note_presence(self, worker: str, presence: Presence) -> None:
+        with self._reporting:
+            found = WorkerHealth(presence.state, presence.since, presence.slots, presence.version)
+            self.health.workers = self.health.workers | {worker: found}
+        self.report(f"worker {worker}", presence.cause)
+        self.store.on_change()
+
+    def watch_workers(self) -> None:
+        self.host.watch(workers(self.config))
+
+    def slots(self, machine: str) -> int:
+        if machine == LOCAL:
+            return self.config.file.max_concurrent_runs
+        return self.host.presence.get(machine, Presence()).slots
 
     def now(self) -> float:
         return self.store.clock()
@@ -125,7 +144,8 @@ class Context:
 
     def scope(self, thread: Thread, settings: Repo) -> api.Scope:
         server, name = server_url(self.client.api_url), self.name(thread.key.repo)
-        return api.Scope(thread.key, settings.name, server, name, thread.workspace or thread.work.retired)
+        scope = api.Scope(thread.key, settings.name, server, name, thread.workspace or thread.work.retired)
+        return scope.on(thread.machine, settings, tuple(run.id for run in thread.runs))
 
     def transcript(self, thread: Thread, new: list[Message]) -> tuple[list[Message], int]:
         return transcript(self.store.entries(thread.key), new, self.inheritance(thread))
@@ -174,7 +194,10 @@ class Context:
             default_branch=known.default_branch if thread and (known := machine.repo(thread.key.repo)) else "",
             parts={key.number: self.store.thread(key) for key in parts},
             family=self.family(thread) if thread else {},
-            installed=self.host.ask(api.ListAgents()),
+            installed=self.host.on(LOCAL).ask(api.ListAgents()),
+            slots=self.slots(LOCAL),
+            workers=self.host.presence,
+            all_holds=machine.all_holds,
         )
 
     def conclude(self, key: Key, settings: Repo, *outcomes: e.Event) -> None:

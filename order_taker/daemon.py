@@ -15,8 +15,10 @@ import structlog
 
 from order_taker import __version__, config, janitor
 from order_taker.agents import CLIS
+from order_taker.config import LOCAL
 from order_taker.context import Context
 from order_taker.errors import Problem
+from order_taker.fleet.installed import server_of
 from order_taker.github.client import Client
 from order_taker.github.credentials import api_url
 from order_taker.github.errors import BadCredentials, Outage, Refused
@@ -42,7 +44,6 @@ from order_taker.takeover import take_over
 HEARTBEAT_SECONDS = 1
 # A beat that is later than this, or early, means that the machine slept, or that its clock was set.
 JUMP_SECONDS = 10
-PRUNE_INTERVAL = 6 * 3600
 log = structlog.get_logger()
 
 
@@ -64,7 +65,10 @@ def require_programs(context: Context) -> None:
     path = context.environ.get("PATH")
     if not shutil.which("git", path=path):
         raise Problem("git is not on PATH. Install it.")
-    for agent in sorted({agent for settings in context.config.repos.values() for agent in settings.agents}):
+    if context.config.file.temporal:
+        server_of(context.config)
+    here = [settings for settings in context.config.repos.values() if LOCAL in settings.run_on]
+    for agent in sorted({agent for settings in here for agent in settings.agents}):
         if not shutil.which(agent, path=path):
             raise Problem(
                 f"{agent} is not on PATH. Install it with `{CLIS[agent].install}`, or change default_agent or stages."
@@ -105,7 +109,7 @@ class Daemon:
         self._polling = Loop(self._scheduler, "poller", self._poller.step)
         self._routing = Loop(self._scheduler, "router", router.step)
         self._sending = Loop(self._scheduler, "outbox", outbox.step)
-        self._pruning = Loop(self._scheduler, "janitor", self._prune)
+        self._pruning = Loop(self._scheduler, "janitor", janitor.Janitor(context).step)
         self._logins = Loop(self._scheduler, "logins", Logins(context).step)
         self._notifying = Loop(self._scheduler, "notify", Notifier(context).step)
         self._ordering = Loop(self._scheduler, "orders", lambda: orders.step(context))
@@ -207,8 +211,3 @@ class Daemon:
             with suppress(OSError):
                 write_atomically(self._context.paths.health, content, durable=False)
                 self._written_health = content
-
-    def _prune(self) -> float:
-        janitor.stop_unlogged_runs(self._context)
-        janitor.prune_runs(self._context)
-        return PRUNE_INTERVAL

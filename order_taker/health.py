@@ -36,6 +36,13 @@ def some(whats: list[str]) -> str:
     return ", ".join(whats[:MAX_NAMED]) + (f" and {len(whats) - MAX_NAMED} more" if len(whats) > MAX_NAMED else "")
 
 
+class WorkerHealth(Struct):
+    state: str
+    since: float
+    slots: int
+    version: str
+
+
 class Health(Struct):
     account: str = ""
     quota: int | None = None
@@ -46,6 +53,7 @@ class Health(Struct):
     notices: list[str] = []
     # Which repos are not left to the hint, and why.
     hint: str = ""
+    workers: dict[str, WorkerHealth] = {}
 
 
 def read_health(paths: Paths) -> Health:

@@ -82,7 +82,7 @@ class Follower:
     def follow(self, before: Thread) -> list[e.Event]:
         """Show progress on stderr, and return the events that came."""
         backend, events, runs = self.backend, list[e.Event](), set[str]()
-        output = OutputFollower(backend.host, before.key, everything=False)
+        output = OutputFollower(backend.host_of(before.key, 0), before.key, everything=False)
         try:
             with closing(following.follow(backend, before, self.connect)) as progress:
                 for moments in progress:
@@ -90,9 +90,8 @@ class Follower:
                         self._stopping = False
                         with suppress(Problem):
                             orders.give(backend, orders.on_thread(backend, "stop", before.key), now=True)
-                    for line in output.read() if runs else ():
-                        if line.kind == "does" and line.run in runs:
-                            show(f"> {one_line(line.text, 120)}", indent=2, err=True, dim=True)
+                    if runs:
+                        self._show_steps(output, before.key, runs)
                     for moment in moments:
                         _show_moment(moment, muted=backend.store.thread(before.key).muted)
                     events += [moment.event for moment in moments]
@@ -101,6 +100,14 @@ class Follower:
             show("\nNo longer following. A daemon carries the work on, now or when one next runs.", err=True)
             raise SystemExit(INTERRUPTED) from None
         return events
+
+    def _show_steps(self, output: OutputFollower, key: Key, runs: set[str]) -> None:
+        output.host = self.backend.host_of(key, 0)
+        # The timeline says so if a worker stays away.
+        with suppress(Problem):
+            for line in output.read():
+                if line.kind == "does" and line.run in runs:
+                    show(f"> {one_line(line.text, 120)}", indent=2, err=True, dim=True)
 
     def finish(self, before: Thread, events: list[e.Event], must_push: bool = False) -> NoReturn:
         """Print the receipt of the work that was followed, and exit with how it went."""

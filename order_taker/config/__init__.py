@@ -1,6 +1,18 @@
 """Typed settings, and how they are read from the config file."""
 
 from order_taker.config.reading import load, parse, repo_name
-from order_taker.config.settings import AGENTS, Agent, Config, ConfigFile, GitHub, Repo, Settings
+from order_taker.config.settings import AGENTS, LOCAL, Agent, Config, ConfigFile, GitHub, Repo, Settings
 
-__all__ = ["AGENTS", "Agent", "Config", "ConfigFile", "GitHub", "Repo", "Settings", "load", "parse", "repo_name"]
+__all__ = [
+    "AGENTS",
+    "LOCAL",
+    "Agent",
+    "Config",
+    "ConfigFile",
+    "GitHub",
+    "Repo",
+    "Settings",
+    "load",
+    "parse",
+    "repo_name",
+]

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from order_taker.config import cron, pulls
+from order_taker.config import cron, machines, pulls
 from order_taker.config.settings import Chore, Config, ConfigFile, GitHub, Repo, Settings
 from order_taker.config.shape import UnknownKey, conform, keys, spelled
 from order_taker.errors import Problem
@@ -58,6 +58,9 @@ def parse(content: bytes, directory: Path) -> Config:
     for section, key in (("github", "token_file"), ("github", "private_key_file"), ("webhook", "secret_file")):
         if (given.get(section) or {}).get(key):
             given[section][key] = str(_path(given[section][key], directory, f"{section}.{key}"))
+    for key in machines.FILES:
+        if (given.get("temporal") or {}).get(key):
+            given["temporal"][key] = str(_path(given["temporal"][key], directory, f"temporal.{key}"))
     if given.get("env_file"):
         given["env_file"] = str(_path(given["env_file"], directory, "env_file"))
     defaults = {key: value for key, value in given.items() if key in Settings.__struct_fields__}
@@ -74,6 +77,7 @@ def parse(content: bytes, directory: Path) -> Config:
         repos[name] = msgspec.structs.replace(repos[name], chores=chores)
     file = msgspec.convert(given, ConfigFile)
     _check_github(file)
+    machines.check(file, repos)
     return Config(file, repos)
 
 
@@ -190,6 +194,8 @@ def _repo(defaults: dict[str, Any], own: dict[str, Any], name: str, clone: Path,
     if asked := values.get("pull_request", {}).get("reviewers"):
         where = f"repos.{name}." * ("reviewers" in own.get("pull_request", {})) + "pull_request.reviewers"
         values["pull_request"] = values["pull_request"] | {"reviewers": pulls.reviewers(asked, where)}
+    if "run_on" in values:
+        values["run_on"] = list(dict.fromkeys(machines.name(one, path("run_on")) for one in values["run_on"]))
     settings = msgspec.convert(values | {"authorized_authors": handles, "review_bots": bots}, Settings)
     return Repo(name=repo_name(name), clone=clone, push_repo=push_repo, **msgspec.structs.asdict(settings))
 

@@ -12,6 +12,8 @@ Delivery = Literal["commit", "follow_up"]
 OwnAccount = Literal["bot", "person"]
 AGENTS = tuple(CLIS)
 BRANCH_PREFIX = "order-taker/"
+# The daemon's own machine, as `run_on` names it.
+LOCAL = "local"
 
 
 def about(description: str) -> Meta:
@@ -162,6 +164,9 @@ class Settings(ProjectFile, frozen=True, kw_only=True):
     max_cost_per_thread: Annotated[
         Dollars | None, about("US dollars after which a thread, or a whole epic, waits.")
     ] = None
+    run_on: Annotated[
+        list[Text], Meta(min_length=1), about("The machines that take new threads: workers' names, and `local`.")
+    ] = field(default_factory=lambda: [LOCAL])
 
 
 class Chore(Section, frozen=True, kw_only=True):
@@ -219,6 +224,18 @@ class Console(Section, frozen=True):
     public_host: Annotated[str, about("The host name that your phone reaches it by.")] = ""
 
 
+class Temporal(Section, frozen=True, kw_only=True):
+    address: Annotated[Text, about("The Temporal server, as `host:port`.")]
+    key_file: Annotated[Text, about("A file of mode 0600 that holds the key which the daemon and its workers share.")]
+    namespace: Annotated[Text, about("The Temporal namespace.")] = "default"
+    tls: Annotated[bool, about("Connect with TLS. Any of the keys below switches it on.")] = False
+    tls_ca_file: Annotated[str, about("The certificates that the server's is checked against.")] = ""
+    tls_cert_file: Annotated[str, about("This machine's certificate, for mutual TLS.")] = ""
+    tls_key_file: Annotated[str, about("That certificate's private key.")] = ""
+    tls_server_name: Annotated[str, about("The name in the server's certificate, if the address has another.")] = ""
+    api_key_file: Annotated[str, about("A file that holds an API key, as for Temporal Cloud.")] = ""
+
+
 class ConfigFile(Settings, frozen=True, kw_only=True):
     """The order_taker config file."""
 
@@ -245,6 +262,7 @@ class ConfigFile(Settings, frozen=True, kw_only=True):
     board: Annotated[Board | None, about("A GitHub Project that is the queue.")] = None
     webhook: Annotated[Webhook | None, about("Listen for GitHub's deliveries, to poll sooner.")] = None
     console: Annotated[Console, about("Where the web console listens.")] = field(default_factory=Console)
+    temporal: Annotated[Temporal | None, about("How the daemon and its workers reach each other.")] = None
 
 
 class Repo(Settings, frozen=True, kw_only=True):

@@ -15,6 +15,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
+from order_taker.config import LOCAL
 from order_taker.console.access import Access, local
 from order_taker.console.chart import charts
 from order_taker.console.guard import Guard
@@ -36,6 +37,8 @@ from order_taker.views.usage import usage
 
 THREAD = "/threads/{owner}/{repo}/{number}"
 FRONT_PAGE: dict[Turn, int] = {"yours": 30, "running": 30, "queued": 10, "archived": 5}
+# How long a page waits for a worker. What comes later is there at the page's next refresh.
+PATIENCE = 1
 PAGE = 50
 SPANS = (7, 30, 90)
 MAX_ORDERS, THREADS_ORDERS = 30, 3
@@ -87,7 +90,9 @@ class Site:
     def __init__(self, backend: Backend, pages: Pages) -> None:
         self._backend, self._pages = backend, pages
         self._orders = OrderList(backend)
-        self._read_diff = lru_cache(4)(lambda repo, candidate: read_diff(backend.host, repo, candidate, pages.scrub))
+        self._read_diff = lru_cache(4)(
+            lambda key, repo, candidate: read_diff(backend.host_of(key, PATIENCE), repo, candidate, pages.scrub)
+        )
 
     def fresh(self, endpoint: Callable[[Request], Response]) -> Callable[[Request], Response]:
         def refreshed(request: Request) -> Response:
@@ -130,11 +135,21 @@ class Site:
     def thread(self, request: Request) -> Response:
         listed = self._find(request)
         thread, told, skip = listed.thread, story(self._backend, listed), _number(request, "skip")
-        runs, asked = self._backend.host.ask(api.ListRuns(thread.key)), request.query_params.get("run")
-        run = asked if asked and asked in runs else thread.runs[0].id if thread.runs else "".join(runs[-1:])
+        host, asked = self._backend.host_of(thread.key, PATIENCE), request.query_params.get("run")
+        runs, run, tail, unread = list[str](), "", None, ""
+        try:
+            runs = host.ask(api.ListRuns(thread.key))
+            run = asked if asked and asked in runs else thread.runs[0].id if thread.runs else "".join(runs[-1:])
+            tail = run_tail.read_tail(host, thread.key, run, self._pages.scrub)
+        except api.Failed as failure:
+            unread = str(failure)
         stamp = f"{told.receipt.base}-{told.receipt.head}" if told.receipt else "none"
         # The diff is the bulk of the page, so one that follows it live says which it already has.
         has_diff = request.headers.get("x-has-diff") == stamp
+        diff = None if has_diff else unread if unread and told.candidate else self._diff(listed, told.candidate)
+        if told.candidate and isinstance(diff, str) and thread.machine != LOCAL:
+            # So that the page asks for it again.
+            stamp = "unread"
         return self._page(
             request,
             "thread",
@@ -146,10 +161,11 @@ class Site:
             runs=runs,
             run=run,
             facet=facet_of(thread, run),
-            tail=run_tail.read_tail(self._backend.host, thread.key, run, self._pages.scrub),
+            tail=tail,
+            unread=unread,
             stamp=stamp,
             has_diff=has_diff,
-            diff=None if has_diff else self._diff(listed, told.candidate),
+            diff=diff,
             receipt=receipt.rows(told.receipt) if told.receipt else [],
         )
 
@@ -195,7 +211,7 @@ class Site:
         if not candidate:
             return "Nothing has been committed yet."
         try:
-            return self._read_diff(self._backend.settings(listed.thread.key).name, candidate)
+            return self._read_diff(listed.thread.key, self._backend.settings(listed.thread.key).name, candidate)
         except FAILURES as problem:
             return str(problem)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from order_taker.core.events import Event
-from order_taker.core.records import Outgoing, Run
+from order_taker.core.records import Departure, Outgoing, Run
 from order_taker.core.thread import Thread
 from order_taker.core.values import Candidate, Message, Pull, Stage, Workspace
 
@@ -32,6 +32,18 @@ class RecordAnyTime(Action, frozen=True):
     events: list[Event]
     other: Thread | None = None
     others_events: Sequence[Event] = ()
+
+
+class RecordAtRest(Action, frozen=True):
+    """Append these events once nothing is under way on the thread's machine, so that no outcome comes after them."""
+
+    events: list[Event]
+
+
+class ChooseMachine(Action, frozen=True):
+    """Count each one's load, and hand both to `placement.place`."""
+
+    slots: dict[str, int]
 
 
 class ShowStatus(Action, frozen=True):
@@ -96,6 +108,12 @@ class FindBase(Lookup, frozen=True):
     """Ask the origin whether it has the branch."""
 
     branch: str
+
+
+class Leave(Lookup, frozen=True):
+    """Have the machine that the thread moved from end its runs, save its work and clean up."""
+
+    departure: Departure
 
 
 class Undo(HostAction, frozen=True):

@@ -3,7 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from order_taker.config import Agent, Settings
+from order_taker.config import LOCAL, Agent, Settings
 from order_taker.core import events as e
 from order_taker.core.ruby_state import RubyRepo
 from order_taker.core.values import Key
@@ -51,7 +51,8 @@ class Machine(Struct):
     pins: dict[str, int] = {}
     paused: bool = False
     backlog: int = 0
-    holds: dict[Agent, e.AgentHeld] = {}
+    # By machine.
+    all_holds: dict[str, dict[Agent, e.AgentHeld]] = {}
     version: int = 0
     # By id, the oldest first: all that wait, and the latest of the rest.
     orders: dict[int, OrderRecord] = {}
@@ -73,12 +74,8 @@ class Machine(Struct):
                 self.backlog = event.cards
             case e.Paused() | e.Unpaused():
                 self.paused = isinstance(event, e.Paused)
-            case e.AgentHeld():
-                self.holds = self.holds | {event.agent: event}
-            case e.HoldLifted(tentatively=True) if hold := self.holds.get(event.agent):
-                self.holds = self.holds | {event.agent: replace(hold, until=0)}
-            case e.HoldLifted():
-                self.holds = {agent: hold for agent, hold in self.holds.items() if agent != event.agent}
+            case e.AgentHeld() | e.HoldLifted():
+                self.all_holds = self.all_holds | {event.machine: _held(self.all_holds.get(event.machine, {}), event)}
             case e.OrderGiven():
                 self._add(event)
             case e.OrderAnswered():
@@ -95,6 +92,11 @@ class Machine(Struct):
                         self._answer(e.OrderAnswered(order.id, event.refusal, notes=event.left_out))
             case e.AuthorPinned():
                 self.pins = self.pins | {event.handle: event.id}
+
+    @property
+    def holds(self) -> dict[Agent, e.AgentHeld]:
+        """On the daemon's own machine."""
+        return self.all_holds.get(LOCAL, {})
 
     @property
     def waiting(self) -> list[OrderRecord]:
@@ -131,3 +133,11 @@ class Machine(Struct):
 
     def _accounts(self, handles: list[str]) -> frozenset[int]:
         return frozenset(self.pins[handle] for handle in handles if handle in self.pins)
+
+
+def _held(holds: dict[Agent, e.AgentHeld], event: e.AgentHeld | e.HoldLifted) -> dict[Agent, e.AgentHeld]:
+    if isinstance(event, e.AgentHeld):
+        return holds | {event.agent: event}
+    if event.tentatively and (hold := holds.get(event.agent)):
+        return holds | {event.agent: replace(hold, until=0)}
+    return {agent: hold for agent, hold in holds.items() if agent != event.agent}

@@ -6,7 +6,7 @@ from order_taker.core import events as e
 from order_taker.core import fold, gates
 from order_taker.core.outlook import Outlook
 from order_taker.core.records import Outgoing, Run
-from order_taker.core.steps import commands, epics, follow_up, pulls, reviews, scouting, terminal, undo
+from order_taker.core.steps import commands, epics, follow_up, placement, pulls, reviews, scouting, terminal, undo
 from order_taker.core.steps.conversation import answer, is_selective, post_draft, remark, report, say, waits_for_reply
 from order_taker.core.steps.feedback import answer_feedback
 from order_taker.core.steps.session import hold_agent
@@ -33,19 +33,14 @@ MAX_NUDGES = {"stalled": 2, "died": 3, "verdict": 1, "bad_parts": 1, "conflict":
 
 def conclude(thread: Thread, settings: Repo, outcome: e.Event, outlook: Outlook) -> list[e.Event]:
     """The events to append for an outcome. Its consequences are judged on the thread as the outcome leaves it."""
-    after = fold.apply(thread, outcome, outlook.now)
+    after, outlook = fold.apply(thread, outcome, outlook.now), placement.seen_from(thread, settings, outlook)
+    if isinstance(outcome, e.MachineLeft):
+        return placement.after_leaving(thread, outcome)
     if isinstance(outcome, e.TerminalClosed):
         return terminal.closed(thread)
     if isinstance(outcome, e.RunEnded) and (reviewer := thread.reviewer(outcome.run)):
         return [outcome, *_after_reviewer(after, settings, reviewer, outcome, outlook)]
     return [outcome, *_consequences(after, settings, outcome, outlook)]
-
-
-def stopped_early(run: Run) -> e.Event:
-    """The outcome of a run that was stopped before it was launched."""
-    if run.agent:
-        return e.RunEnded(run.id, "stopped", heard=False)
-    return e.CommandEnded(run.id, run.stage, run.command, "stopped")
 
 
 def failure_of(action: a.HostAction, cause: str) -> e.Event:
@@ -75,6 +70,8 @@ def failure_of(action: a.HostAction, cause: str) -> e.Event:
             return e.TerminalClosed()
         case a.FindMerge():
             return e.MergeFound("", cause)
+        case a.Leave():
+            return e.MachineLeft(action.departure.move, cause=cause)
         case a.CleanUp():
             return e.StepFailed("cleanup", cause)
     return e.StepFailed("publish", cause)
@@ -82,6 +79,8 @@ def failure_of(action: a.HostAction, cause: str) -> e.Event:
 
 def _consequences(thread: Thread, settings: Repo, outcome: e.Event, outlook: Outlook) -> list[e.Event]:
     match outcome:
+        case e.RunEnded(status="stopped") | e.CommandEnded(status="stopped") if thread.moving:
+            return []  # The move's own answer says what is left.
         case e.CommandEnded(stage="recheck") | e.MergeFound(head=""):
             return follow_up.settle(thread, outcome)
         case e.RunEnded(status="stopped") | e.CommandEnded(status="stopped") if (
@@ -170,7 +169,7 @@ def _consequences(thread: Thread, settings: Repo, outcome: e.Event, outlook: Out
             return post_draft(thread, settings, text) or remark(thread, text)
         case e.CleanedUp():
             told = (
-                messages.rescued(outcome.rescued)
+                messages.rescued(outcome.rescued, thread.machine)
                 if outcome.rescued
                 else messages.CLEANED_UP * thread.life.cleanup_asked
             )
@@ -196,7 +195,7 @@ def _lift_hold(agent: Agent | None, ended: e.RunEnded, outlook: Outlook) -> list
     """A run that was already under way can succeed while a usage limit still stands."""
     hold = outlook.holds.get(agent) if agent else None
     over = hold and ended.status == "succeeded" and (hold.until <= outlook.now or hold.reason == "logged_out")
-    return [e.HoldLifted(hold.agent)] if hold and over else []
+    return [e.HoldLifted(hold.agent, machine=hold.machine)] if hold and over else []
 
 
 def _after_reviewer(thread: Thread, settings: Repo, run: Run, ended: e.RunEnded, outlook: Outlook) -> list[e.Event]:

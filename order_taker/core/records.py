@@ -241,7 +241,35 @@ class Forks(Record, frozen=True):
     merged: list[int] = []
 
 
+class Departure(Record, frozen=True):
+    """What a thread left on a machine, until that is saved."""
+
+    # The position of its `Moved`.
+    move: int
+    machine: str
+    workspace: Workspace | None = None
+    # Those that may still be going there.
+    runs: tuple[str, ...] = ()
+    owes_teardown: bool = False
+    # It is tried again only when the thread needs that machine.
+    has_failed: bool = False
+
+
+class Placement(Record, frozen=True):
+    # Empty until the thread has been given one, or has used the daemon's own.
+    machine: str = ""
+    moving_to: str = ""
+    # The runs that the move has ended.
+    cut: tuple[str, ...] = ()
+    # Whether one of them was a turn.
+    cut_a_turn: bool = False
+    left: list[Departure] = []
+    # The branch that is, or may be, on the origin, until the new machine has made a workspace of it.
+    carried: str = ""
+
+
 class Work(Record, frozen=True):
+    placement: Placement = Placement()
     workspace: Workspace | None = None
     # Whether it has been brought up to date since the last run.
     is_fresh: bool = False

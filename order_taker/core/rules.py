@@ -16,6 +16,7 @@ from order_taker.core.steps.forks import next_in_forks
 from order_taker.core.steps.labels import reconcile_labels
 from order_taker.core.steps.life import end
 from order_taker.core.steps.outbox import next_writes
+from order_taker.core.steps.placement import on_its_machine, seen_from
 from order_taker.core.steps.reviews import next_in_review, next_review, unjudged
 from order_taker.core.steps.scouting import scout
 from order_taker.core.steps.session import agent_for, obstacle
@@ -29,6 +30,10 @@ from order_taker.core.wording import messages
 
 
 def decide(thread: Thread, settings: Repo, outlook: Outlook) -> list[a.Action]:
+    return on_its_machine(thread, settings, outlook, _owed(thread, settings, seen_from(thread, settings, outlook)))
+
+
+def _owed(thread: Thread, settings: Repo, outlook: Outlook) -> list[a.Action]:
     step = next_step(thread, settings, outlook)
     return [
         *next_writes(thread, outlook.now),
@@ -50,13 +55,15 @@ def is_called_off(thread: Thread, action: a.Action, owed: list[a.Action]) -> boo
     """Whether an action that is under way should give up whatever it is waiting for."""
     if isinstance(action, a.AwaitRun):
         return a.Interrupt(action.run.id) in owed
-    return (thread.halted or thread.ending) and action not in owed
+    return (thread.halted or thread.ending or thread.moving) and action not in owed and not isinstance(action, a.Leave)
 
 
 def next_step(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action | None:
     """The order of a thread's life: finish what runs, end if told to, listen to people, and only then publish."""
     if thread.terminal and not thread.runs:
         return a.AwaitTerminal()
+    if thread.moving and not thread.pushing:
+        return None
     # What a `/publish` or an `/undo` is about is fixed before a later comment can add to it.
     listens = bool(thread.inbox) and not thread.undoing
     review, interrupted = thread.reviews.current, thread.run or listens or thread.halted
@@ -76,6 +83,9 @@ def next_step(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action | No
         return _converse(thread, settings, outlook)
     if thread.publishing:
         return next_gate(thread, settings, outlook.now)
+    if thread.work.placement.carried:
+        # So that `/sync` and the checks find it on the new machine.
+        return open_workspace(thread, settings)
     return next_review(thread, settings) or fix_checks(thread, settings)
 
 

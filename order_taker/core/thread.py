@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from order_taker.config import Agent
+from order_taker.config import LOCAL, Agent
 from order_taker.core.events import RunStarted, Steered
 from order_taker.core.records import (
     Card,
@@ -100,6 +100,14 @@ class Thread(Struct, frozen=True, omit_defaults=True):
     @property
     def workspace(self) -> Workspace | None:
         return self.work.workspace
+
+    @property
+    def machine(self) -> str:
+        return self.work.placement.machine or LOCAL
+
+    @property
+    def moving(self) -> bool:
+        return bool(self.work.placement.moving_to)
 
     @property
     def pull(self) -> Pull | None:
@@ -270,7 +278,7 @@ class Thread(Struct, frozen=True, omit_defaults=True):
     def busy(self) -> bool:
         """Whether it is the daemon's turn."""
         under_way = self.runs or self.outbox.waiting or self.pushing or self.life.cleanup == Cleanup.OWED
-        ordered = self.choices.base_asked or self.forks.pending
+        ordered = self.choices.base_asked or self.forks.pending or self.moving
         return bool(under_way or ordered) or (not self.halted and self.owes_work)
 
     @property
@@ -280,8 +288,14 @@ class Thread(Struct, frozen=True, omit_defaults=True):
             self.busy
             or self.showing.progress
             or self.showing.status_asked
+            or self.is_leaving
             or (self.checks and self.checks.failures and self.live)
         )
+
+    @property
+    def is_leaving(self) -> bool:
+        """Whether a machine that it moved from has yet to save what it had."""
+        return any(not one.has_failed for one in self.work.placement.left)
 
     @property
     def needs_you(self) -> bool:
@@ -295,6 +309,10 @@ class Thread(Struct, frozen=True, omit_defaults=True):
 
     @property
     def activity(self) -> str:
+        if self.moving:
+            return f"moving to {self.work.placement.moving_to}"
+        if "machine" in self.session.waits and self.busy:
+            return f"waiting for {self.work.placement.machine or 'a machine'}"
         if self.runs:
             return f"running ({self.runs[0].stage})"
         if self.terminal and self.needs_you:
@@ -314,6 +332,7 @@ class Thread(Struct, frozen=True, omit_defaults=True):
             (self.outbox.waiting, "posting"),
             (self.delegating, "waiting for a part"),
             (self.epics.deferred_to, "waiting for its epic"),
+            (self.is_leaving, "waiting for its old machine"),
         )
         return next((word for owed, word in steps if owed), "")
 

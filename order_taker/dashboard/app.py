@@ -15,6 +15,7 @@ from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.widgets import Static
 
+from order_taker.config import LOCAL
 from order_taker.dashboard import lines
 from order_taker.dashboard.entries import Entry, entries_of, most_relevant, successor
 from order_taker.dashboard.pane import Pane
@@ -25,7 +26,7 @@ from order_taker.system.files import tail
 from order_taker.views import orders, run_tail
 from order_taker.views.backend import Backend
 from order_taker.views.daemon_log import record
-from order_taker.views.overview import Listed, Overview
+from order_taker.views.overview import Listed, Overview, Pulse
 from order_taker.views.secrets import scrubber
 from order_taker.views.text import one_line
 from order_taker.views.timeline import facet_of
@@ -43,6 +44,7 @@ class Dashboard(App[None]):
     Screen { background: #14171f; color: #dde2ec; }
     #header, #keys, #problems { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
     #header { background: #1e2330; }
+    #workers { height: auto; max-height: 3; padding: 0 1; }
     #keys { background: #1e2330; height: auto; max-height: 3; text-wrap: wrap; padding: 0 0 0 1; }
     #problems { height: auto; max-height: 3; color: #ff8a85; text-wrap: wrap; }
     #left { width: 42%; max-width: 56; }
@@ -82,6 +84,7 @@ class Dashboard(App[None]):
         self._backend, self._overview, self._scrub = backend, Overview(backend), scrubber(backend)
         self._threads, self._recent, self._output = Pane(id="threads"), Pane(id="log"), Pane(id="output")
         self._header, self._problems, self._keys = Static(id="header"), Static(id="problems"), Static(id="keys")
+        self._machines = Static(id="workers")
         self._entries: list[Entry] = []
         self._at_line: dict[int, Entry] = {}
         self._selected: Entry | None = None
@@ -93,6 +96,7 @@ class Dashboard(App[None]):
 
     def compose(self) -> ComposeResult:
         yield self._header
+        yield self._machines
         yield self._problems
         with Horizontal():
             with Vertical(id="left"):
@@ -115,17 +119,24 @@ class Dashboard(App[None]):
         backend.refresh()
         pulse = self._overview.pulse()
         _show(self._header, lines.header(pulse, now))
+        self._machines.display = bool(pulse.workers)
+        _show(self._machines, lines.workers(pulse))
         self._problems.display = bool(pulse.problems)
         _show(self._problems, Text("\n".join(f"! {one_line(self._scrub(text), 400)}" for text in pulse.problems)))
         if now > self._notice_until:
             self._stopping, self._notice = None, lines.keys(self.size.width - 1)
         _show(self._keys, self._notice)
-        self._draw_threads(now)
-        self._draw_output()
+        self._draw_threads(now, pulse)
+        try:
+            self._draw_output()
+        except api.Failed as failure:
+            # A worker's answer is on its way, or the worker is away.
+            self._output.border_title, self._output.border_subtitle, self._drawn = "Output", "", (None, None)
+            self._output.show(lines.note(one_line(self._scrub(str(failure)), 400), self._output.room, self.console))
         logged = tail(backend.paths.log).splitlines()[-max(1, self._recent.size.height) :]
         self._recent.show([lines.logged(record(line.encode()), self._recent.room, self._scrub) for line in logged])
 
-    def _draw_threads(self, now: float) -> None:
+    def _draw_threads(self, now: float, pulse: Pulse) -> None:
         groups = [(group, entries_of(group)) for group in self._overview.groups(LIMITS)]
         self._entries = [entry for _, entries in groups for entry in entries]
         before = self._selected
@@ -141,7 +152,9 @@ class Dashboard(App[None]):
                 drawn.append(Text.assemble(" ", lines.heading(group)))
             for entry in entries:
                 self._at_line |= {len(drawn): entry, len(drawn) + 1: entry}
-                drawn += lines.entry(entry, entry is self._selected, room, now, self._scrub)
+                drawn += lines.entry(
+                    entry, entry is self._selected, room, now, self._scrub, entry.listed.machine(pulse)
+                )
             if more := group.total - len(group.threads):
                 drawn.append(Text(f" and {more:,} more", lines.MUTED))
             drawn += [Text()] * (2 * (len(self._entries) + len(groups)) <= self._threads.size.height)
@@ -157,7 +170,7 @@ class Dashboard(App[None]):
 
     def _run(self, entry: Entry) -> tuple[str, list[str]]:
         """The run to show, and all that its thread has on disk."""
-        runs = self._backend.host.ask(api.ListRuns(entry.key))
+        runs = self._backend.host_of(entry.key, 0).ask(api.ListRuns(entry.key))
         return self._earlier or (entry.run.id if entry.run else "".join(runs[-1:])), runs
 
     def _draw_output(self) -> None:
@@ -169,12 +182,18 @@ class Dashboard(App[None]):
         name, runs = self._run(entry)
         place = f"←→ run {runs.index(name) + 1}/{len(runs)} · " if name in runs and len(runs) > 1 else ""
         pane.border_subtitle = Content(place + ("esc: auto" if self._chosen else "auto"))
-        state = (entry.key, name, pane.room), self._backend.host.ask(api.DescribeRun(entry.key, name))
+        host = self._backend.host_of(entry.key, 0)
+        if entry.listed.thread.machine == LOCAL:
+            info = host.ask(api.DescribeRun(entry.key, name))
+        else:
+            # A worker's answers are of different ages, so the one that is drawn says whether it is new.
+            info = output.info if (output := host.ask(api.ReadOutput(entry.key, name))) else None
+        state = (entry.key, name, pane.room), info
         # Lines must not slide away from someone who has scrolled back to read them.
         if state == self._drawn or (state[0] == self._drawn[0] and not pane.is_vertical_scroll_end):
             return
         self._drawn = state
-        if found := run_tail.read_tail(self._backend.host, entry.key, name, self._scrub):
+        if found := run_tail.read_tail(host, entry.key, name, self._scrub):
             pane.show(lines.output(found, f"order_taker logs {entry.listed.short} --all", pane.room, self.console))
         else:
             why = "It is starting." if entry.run else "It has had no run yet, or none in the last keep_runs_days."
@@ -218,7 +237,9 @@ class Dashboard(App[None]):
             self._choose(among[index % len(among)])
 
     def action_history(self, step: int) -> None:
-        name, runs = self._run(self._selected) if self._selected else ("", [])
+        name, runs = "", list[str]()
+        with suppress(api.Failed):
+            name, runs = self._run(self._selected) if self._selected else (name, runs)
         if self._selected and name in runs:
             wanted = runs[min(max(runs.index(name) + step, 0), len(runs) - 1)]
             # Among reviewers that run side by side, the selected one need not be the last.

@@ -44,6 +44,10 @@ def header(pulse: Pulse, now: float) -> Text:
     return Text.assemble(("order_taker  ", "bold"), STATES[pulse.state], *((f" · {fact}", MUTED) for fact in facts))
 
 
+def workers(pulse: Pulse) -> Text:
+    return Text(" · ", MUTED).join(Text(one.summary, GREEN if one.state == "up" else AMBER) for one in pulse.workers)
+
+
 def keys(width: int) -> Text:
     hints = [Text.assemble((key, f"bold {BLUE}"), f" {what}") for key, what in KEYS]
     for gap in ("   ", "  "):
@@ -58,12 +62,13 @@ def heading(group: Group) -> Text:
     return Text.assemble((group.heading, f"bold {COLOURS[group.turn]}"), (f"  {group.total:,}", MUTED))
 
 
-def entry(one: Entry, selected: bool, width: int, now: float, scrub: Scrub) -> list[Text]:
+def entry(one: Entry, selected: bool, width: int, now: float, scrub: Scrub, machine: str = "") -> list[Text]:
     listed, run = one
     since = age(now - (run.started if run else listed.thread.updated))
     doing = (f"{run.facet} {run.stage}" if run.facet else run.stage) if run else listed.doing
     mark = ("▌" if selected else " ", BLUE)
     about = Text.assemble(mark, (one_line(listed.short), MUTED), " ", (one_line(scrub(doing)), COLOURS[listed.turn]))
+    about.append(f" on {machine}" if machine and not doing.endswith(f" {machine}") else "", MUTED)
     about.truncate(width - len(since) - 1, overflow="ellipsis", pad=True)
     about.append(f" {since}", MUTED)
     title = Text.assemble(mark, (one_line(scrub(listed.thread.title)) or "Not read yet", "bold" if selected else ""))

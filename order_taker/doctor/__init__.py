@@ -3,9 +3,12 @@
 To add a check, write a function that takes the exam and a subject and yields results, and list it below.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
-from order_taker.config import AGENTS
+from msgspec.structs import replace
+
+from order_taker.config import AGENTS, LOCAL, load
+from order_taker.config.settings import Stages, StageSettings
 from order_taker.doctor import (
     account,
     agents,
@@ -21,8 +24,12 @@ from order_taker.doctor import (
     state,
     verify,
     webhook,
+    workers,
 )
-from order_taker.doctor.exam import Check, Exam, Finding, each_repo, only
+from order_taker.doctor.exam import Check, Exam, Finding, each_clone, each_repo, only
+from order_taker.fleet.requests import Examine
+from order_taker.paths import Paths
+from order_taker.system.env_file import secrets
 
 # In order: a check may need what an earlier one found, and is skipped without it.
 CHECKS = [
@@ -42,11 +49,11 @@ CHECKS = [
     Check("git", only("git"), clones.program),
     Check("access", each_repo, account.access),
     Check("calls", each_repo, calls.needed),
-    Check("clone", each_repo, clones.clone),
-    Check("origin", each_repo, clones.origin),
-    Check("identity", each_repo, clones.identity),
-    Check("signing", each_repo, signing.commit),
-    Check("verify", each_repo, verify.command),
+    Check("clone", each_clone, clones.clone),
+    Check("origin", each_clone, clones.origin),
+    Check("identity", each_clone, clones.identity),
+    Check("signing", each_clone, signing.commit),
+    Check("verify", each_clone, verify.command),
     Check("board", board.subjects, board.access),
     Check("board_columns", board.subjects, board.columns),
     Check("board_workflows", board.subjects, board.workflows),
@@ -57,6 +64,9 @@ CHECKS = [
     Check("unsandboxed", only("sandbox"), sandbox.reach),
     Check("sandbox", sandbox.repos, sandbox.confinement),
     Check("user", only("user"), agents.user),
+    Check("temporal_key", workers.subjects, workers.key),
+    Check("temporal_server", workers.subjects, workers.server),
+    Check("worker", workers.names, workers.worker),
     Check("state", only("state directory"), state.directory),
     Check("store", only("event log"), state.store),
     Check("server", only("event log"), state.server),
@@ -71,6 +81,11 @@ CHECKS = [
     Check("daemon", only("daemon"), daemon.process),
     Check("last_poll", each_repo, daemon.last_poll),
 ]
+# Those that a worker makes of itself, when the daemon's machine asks.
+ON_A_WORKER = (
+    *("token", "git", "access", "clone", "origin", "identity", "signing"),
+    *("agent_version", "agent_login", "agent_sandbox", "sandbox", "user"),
+)
 
 
 def examine(exam: Exam, starting: Callable[[str], None]) -> Iterator[Finding]:
@@ -78,4 +93,22 @@ def examine(exam: Exam, starting: Callable[[str], None]) -> Iterator[Finding]:
         yield from check.findings(exam, starting)
 
 
-__all__ = ["Exam", "Finding", "examine"]
+def examine_worker(paths: Paths, environ: Mapping[str, str], asked: Examine) -> list[tuple[str, str, str]]:
+    exam, own = Exam(paths, environ), load(paths.config)
+    # The daemon's config says which agents are needed.
+    stages = Stages(plan=StageSettings(agent=asked.agents[-1]))
+    repos = {
+        name: replace(terms.over(own.repos[name]), run_on=[LOCAL], default_agent=asked.agents[0], stages=stages)
+        for name, terms in asked.repos.items()
+        if name in own.repos
+    }
+    exam.loaded, exam.private = replace(own, repos=repos), secrets(own)
+    lacking = f"{paths.config} does not have it, so no thread of it comes here. Clone it, and add it there."
+    found = (one for check in CHECKS if check.name in ON_A_WORKER for one in check.findings(exam, lambda _: None))
+    return [
+        *((name, "failed", lacking) for name in asked.repos if name not in repos),
+        *((one.subject, one.status, one.message) for one in found),
+    ]
+
+
+__all__ = ["Exam", "Finding", "examine", "examine_worker"]

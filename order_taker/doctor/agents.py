@@ -9,7 +9,7 @@ from typing import cast
 from order_taker.agents import CLIS
 from order_taker.agents.options import flag, options
 from order_taker.agents.probing import check_read_only
-from order_taker.config import Agent
+from order_taker.config import LOCAL, Agent
 from order_taker.config.arguments import arguments
 from order_taker.doctor.exam import Exam, Results, Status
 from order_taker.errors import Problem
@@ -108,7 +108,7 @@ def user(exam: Exam, _: str) -> Results:
 
 def _severity(exam: Exam, agent: str, sandboxed: bool = False) -> Status:
     """The daemon can do without an agent that is no repo's default."""
-    repos = exam.loaded.repos.values() if exam.loaded else ()
+    repos = [repo for repo in exam.loaded.repos.values() if LOCAL in repo.run_on] if exam.loaded else []
     needed = any(agent in repo.agents and (repo.sandbox or not sandboxed) for repo in repos)
     return "failed" if needed else "warning"
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 from msgspec import Struct
 
-from order_taker.config import Config
+from order_taker.config import LOCAL, Config
 from order_taker.core.text.redaction import redact
 from order_taker.errors import Problem
 from order_taker.github.client import Client
@@ -86,6 +86,11 @@ def only(subject: str) -> Subjects:
 
 def each_repo(exam: Exam) -> Iterable[str]:
     return exam.loaded.repos if exam.loaded else ()
+
+
+def each_clone(exam: Exam) -> Iterable[str]:
+    """A repo that only workers work on needs none on this machine."""
+    return [name for name in each_repo(exam) if LOCAL in exam.config.repos[name].run_on]
 
 
 class Check(NamedTuple):

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from order_taker.doctor.exam import Exam, Results
+from order_taker.doctor.exam import Exam, Results, each_clone
 from order_taker.host.sandbox.site import box_for, private_paths
 
 PROBE = """test -s "$1" && echo exposed
@@ -12,7 +12,7 @@ for program; do "$program" --version >/dev/null 2>&1 || echo "$program"; done"""
 
 
 def repos(exam: Exam) -> list[str]:
-    return [name for name, repo in exam.loaded.repos.items() if repo.sandbox] if exam.loaded else []
+    return [name for name in each_clone(exam) if exam.config.repos[name].sandbox]
 
 
 def reach(exam: Exam, _: str) -> Results:

@@ -6,8 +6,10 @@ A host owns its locks, and redacts its own files' values from what it returns.
 from typing import Any, Generic, Literal, Protocol, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
-from order_taker.config import Agent
+from order_taker.config import LOCAL, Agent, Repo
+from order_taker.config.settings import InstructionFile
 from order_taker.core import events as e
 from order_taker.core.steps.policy import Patch
 from order_taker.core.values import (
@@ -45,12 +47,50 @@ class Cancelled(Exception):
     """The request was called off while it waited, and is as good as never made."""
 
 
+class Away(Exception):
+    """A worker did not answer. It may or may not have carried the request out, and it is nobody's failure."""
+
+
+class Busy(Away):
+    """It answered that it cannot do this yet."""
+
+
+class Pending(Failed):
+    """The answer has not come yet, and the asker would not wait."""
+
+
 class Request(Struct, Generic[Reply], frozen=True, tag=True):
     pass
 
 
 class Host(Protocol):
     def ask(self, request: Request[Reply]) -> Reply: ...
+
+
+class Terms(Struct, frozen=True):
+    """The settings of a repo that the daemon's config decides on a worker. Its clone and its files are its own."""
+
+    branch_prefix: str
+    push_repo: str
+    instructions: list[str | InstructionFile] | None
+    plan_access: str
+    plan_in: str
+    resume_access: str
+    run_timeout_seconds: float
+    stall_timeout_seconds: float
+    verify_timeout_seconds: float
+    hook_timeout_seconds: float
+    sandbox: bool
+    sandbox_allow: list[str]
+
+    @classmethod
+    def of(cls, settings: Repo) -> "Terms":
+        return cls(*(getattr(settings, name) for name in cls.__struct_fields__))
+
+    def over(self, own: Repo) -> Repo:
+        """The daemon can neither switch a worker's own sandbox off nor widen it."""
+        allowed = own.sandbox_allow if own.sandbox else [*own.sandbox_allow, *self.sandbox_allow]
+        return replace(own, **asdict(self) | {"sandbox": self.sandbox or own.sandbox, "sandbox_allow": allowed})
 
 
 class Scope(Struct, frozen=True):
@@ -63,6 +103,13 @@ class Scope(Struct, frozen=True):
     full_name: str
     # The one that it has, or else the last that it had.
     workspace: Workspace | None
+    machine: str = LOCAL
+    # For a worker alone: the daemon's settings, and the runs that may hold the thread's lock there.
+    terms: Terms | None = None
+    runs: tuple[str, ...] = ()
+
+    def on(self, machine: str, settings: Repo, runs: tuple[str, ...]) -> "Scope":
+        return replace(self, machine=machine, terms=None if machine == LOCAL else Terms.of(settings), runs=runs)
 
 
 # The machine.

@@ -158,6 +158,8 @@ class Git:
         waits.heed_cancelling()
         waits.heed_stall(self.cwd)
         deadline, is_push = time.monotonic() + TIMEOUT_SECONDS, args[0] == "push"
+        if is_push:
+            waits.heed_lease()
         with _scratch() as given, _scratch() as output, _scratch() as errors, _scratch() as trace:
             given.write(stdin)
             given.seek(0)

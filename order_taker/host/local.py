@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from order_taker.config import AGENTS, Config
+from order_taker.config import AGENTS, Config, Repo
 from order_taker.core.values import Key
 from order_taker.errors import Problem
 from order_taker.host import (
@@ -38,7 +38,7 @@ from order_taker.host.sandbox import SandboxedSite, private_paths
 from order_taker.host.site import Site, clone_problem
 from order_taker.host.terminal import find_session, open_session
 from order_taker.paths import Paths
-from order_taker.system import locks
+from order_taker.system import key_files, locks
 from order_taker.system.environment import without_tokens
 
 FAILURES = {clone.NoBase: api.NoBase, clone.PushInDoubt: api.PushInDoubt}
@@ -91,7 +91,7 @@ class LocalHost:
             case api.Redact(text):
                 return self._redactor(text)
             case api.CheckClone(repo):
-                path = self._config().repos[repo].clone
+                path = self._settings(repo).clone
                 return clone_problem(path) or waits.recent_stall(path)
             case api.ReadLogin(agent):
                 return logins.state(agent, self._env())
@@ -121,7 +121,7 @@ class LocalHost:
             case api.ReadOutput(key, run, offset):
                 return output.read(RunDir.of(paths, key, run), offset, self._redactor)
             case api.ReadDiff():
-                return candidates.diff(self._config().repos[request.repo], self._env(), request, self._redactor)
+                return candidates.diff(self._settings(request.repo), self._env(), request, self._redactor)
         raise NotImplementedError(request)
 
     def _for_thread(self, site: Site, request: Request[Any]) -> Any:
@@ -165,7 +165,9 @@ class LocalHost:
             case api.CleanUp():
                 return opening.clean_up(site, request)
             case api.Inspect():
-                return candidates.inspect(site, request, self._secrets(), redactor)
+                return candidates.inspect(
+                    site, request, [*self._secrets(), *key_files.secrets(self._config())], redactor
+                )
             case api.OpenReview():
                 return reviews.open_review(site, request)
             case api.ReadReviewMaterial(standards=standards):
@@ -187,10 +189,14 @@ class LocalHost:
     def _env(self) -> dict[str, str]:
         return without_tokens(self._environ, self._secrets())
 
+    def _settings(self, repo: str) -> Repo:
+        if not (settings := self._config().repos.get(repo)):
+            raise Problem(f"{repo} is no longer watched. Add it to the config again.")
+        return settings
+
     def _site(self, scope: api.Scope) -> Site:
-        config = self._config()
-        if not (settings := config.repos.get(scope.repo)):
-            raise Problem(f"{scope.repo} is no longer watched. Add it to the config again.")
+        config, own = self._config(), self._settings(scope.repo)
+        settings = scope.terms.over(own) if scope.terms else own
         copied = agent_files.copied(self._paths.agent_files(scope.key.slug))
         env = ignoring_copies(settings, copied, self._env(), self._paths.excludes(scope.key.slug))
         place = (

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from order_taker.config import LOCAL
 from order_taker.core import events as e
 from order_taker.core.values import Workspace
 from order_taker.core.wording.pushes import DENIED
@@ -57,6 +58,9 @@ def _new(site: Site, clone: Clone, asked: api.OpenWorkspace) -> Workspace:
     workspace = worktrees.for_round(clone, root, number, asked.round, asked.base, prefix, asked.push_repo)
     # Through a local branch of ours, since the user may have this one checked out.
     tip = clone.fetch(asked.linked_branch) if asked.linked_branch else ""
+    if asked.linked_branch and asked.push_repo and not tip:
+        # It was pushed from another machine.
+        tip = clone.of(asked.push_repo).fetch(asked.linked_branch)
     return replace(workspace, branch=asked.linked_branch, published=tip) if tip else workspace
 
 
@@ -103,8 +107,9 @@ def clean_up(site: Site, asked: api.CleanUp) -> e.CleanedUp:
     if not asked.scope.workspace:
         return e.CleanedUp()
     KeptCheckout(site).release()
+    rescues = site.rescues if asked.scope.machine == LOCAL else f"{site.rescues}/{asked.scope.machine}"
     with site.clone() as clone:
-        cleaned = site.clean_up(clone, site.workspace, f"{site.rescues}/{asked.id:04}", asked.merged)
+        cleaned = site.clean_up(clone, site.workspace, f"{rescues}/{asked.id:04}", asked.merged)
     delete(site.verify_checkout)
     return cleaned
 

@@ -14,7 +14,7 @@ from order_taker.config import Config
 from order_taker.core.text.redaction import redact
 from order_taker.errors import Problem
 from order_taker.host.copies import read_copies
-from order_taker.system import env_file
+from order_taker.system import env_file, key_files
 
 T = TypeVar("T")
 
@@ -52,7 +52,7 @@ class Redactor:
     def _learn(self) -> None:
         self._read_at = time.monotonic()
         with suppress(Problem):
-            self._values |= env_file.secrets(self._config())
+            self._values |= env_file.secrets(self._config()) | key_files.secrets(self._config())
             for settings in self._config().repos.values():
                 # A file that cannot be read was not copied either.
                 with suppress(OSError):

@@ -40,6 +40,8 @@ class Asking:
 
 
 ASKING: ContextVar[Asking | None] = ContextVar("asking", default=None)
+# On a worker: whether the daemon is still sure to count the thread as this machine's.
+MAY_PUSH: ContextVar[Callable[[], bool]] = ContextVar("may_push", default=lambda: True)
 # When each repository's remote last stalled, unless it has answered since.
 _stalls: dict[Path, float] = {}
 _queues: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
@@ -51,6 +53,11 @@ def is_cancelled() -> bool:
 
 def heed_cancelling() -> None:
     if is_cancelled():
+        raise Cancelled
+
+
+def heed_lease() -> None:
+    if not MAY_PUSH.get()():
         raise Cancelled
 
 
@@ -72,6 +79,8 @@ def watch(process: subprocess.Popen[bytes], repository: Path, progress: Callable
         time.sleep(pause := min(TICK, pause * 1.1))
         if cancellable:
             heed_cancelling()
+        else:
+            heed_lease()
         if progress():
             quiet_since = time.monotonic()
         elif time.monotonic() > quiet_since + STALL_SECONDS:

@@ -6,7 +6,7 @@ from functools import partial
 
 import structlog
 
-from order_taker.config import Config, Repo
+from order_taker.config import LOCAL, Config, Repo
 from order_taker.context import Context
 from order_taker.github.errors import GitHubError, NoRepo, Outage
 from order_taker.health import RepoHealth
@@ -127,7 +127,7 @@ class Poller:
                 health.last_poll = context.now() - (context.steady() - began)
             watch.retry = Retry()
             watch.plan(sum(one.active for one in self.watches.values()))
-            problem = context.host.ask(api.CheckClone(settings.name))
+            problem = context.host.ask(api.CheckClone(settings.name)) if LOCAL in settings.run_on else ""
         except Exception as error:
             # The name may belong to another repo by the time it answers again.
             watch.reconcile_next()

@@ -3,11 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 import structlog
 
-from order_taker.config import Repo
+from order_taker.config import LOCAL, Repo
 from order_taker.context import Context
 from order_taker.core import actions as a
 from order_taker.core.events import Event
@@ -16,6 +17,7 @@ from order_taker.core.machine import MACHINE
 from order_taker.core.outlook import Outlook
 from order_taker.core.records import Run
 from order_taker.core.rules import decide, is_called_off
+from order_taker.core.steps.placement import load_of, place
 from order_taker.core.steps.pools import Pool, has_room, pool_of
 from order_taker.core.steps.session import in_queue
 from order_taker.core.steps.showing import show
@@ -27,7 +29,7 @@ from order_taker.pacing import Agenda
 from order_taker.router.outbox import Outbox
 from order_taker.router.queue import Queue
 from order_taker.router.receipts import Receipts
-from order_taker.router.workers import Active, Workers, lane_of
+from order_taker.router.workers import LEAVING, Active, Clone, Workers, lane_of
 from order_taker.store.orders import ready_on
 from order_taker.system.threads import Spawn, in_background
 
@@ -38,6 +40,8 @@ PATIENCE = 1
 ERROR_RETRY = 2
 # How often to look whether a run that cannot be collected yet has ended.
 ALIVE_RETRY = 1
+# How often to look for a worker's answer, since the loop never waits for one.
+GLANCE_RETRY = 0.1
 log = structlog.get_logger()
 
 
@@ -56,8 +60,10 @@ class Router:
         # The threads that are held back for an order.
         self._ordered: set[Key] = set()
         self._queue = Queue(lambda: context.ready)
-        # The threads of each repo that wait for room for git work, the oldest first.
-        self._blocked: dict[int, dict[Key, None]] = {}
+        # The threads of each clone that wait for room for git work, the oldest first.
+        self._blocked: dict[Clone, dict[Key, None]] = {}
+        self._presence = context.host.presence
+        self._config: object = None
 
     def _wake(self) -> None:
         self.wake()
@@ -79,8 +85,8 @@ class Router:
         due = list(self._timers.take(self._context.steady()))
         for key in due:
             self._safely(key, self._advance)
-        for repo, blocked in list(self._blocked.items()):
-            while blocked and self._workers.has_room(repo):
+        for clone, blocked in list(self._blocked.items()):
+            while blocked and self._workers.has_room(clone):
                 del blocked[key := next(iter(blocked))]
                 self._safely(key, self._advance)
         lapse = self._share_out()
@@ -93,7 +99,11 @@ class Router:
         keys, position = self._store.changed_since(self._position)
         for thread in [self._store.thread(key) for key in keys]:
             keys |= {Key(thread.key.repo, kin) for kin in (thread.epics.parent, *self._context.family(thread)) if kin}
-        if MACHINE in keys:
+        if self._config is not self._context.config:
+            self._config = self._context.config
+            self._context.watch_workers()
+        known, self._presence = self._presence, self._context.host.presence
+        if MACHINE in keys or known is not self._presence:
             keys |= self._active.keys() | self._ordered
             self._ordered = set()
         watched = self._context.watched()
@@ -111,13 +121,14 @@ class Router:
 
     def _share_out(self) -> float:
         """The oldest first, passing over those whose own pool is full. Returns when a slot that is kept lapses."""
-        max_runs, passed_over = self._context.config.file.max_concurrent_runs, set[Key]()
+        slots, passed_over = self._context.slots, set[Key]()
         while True:
             gathering, now = self._workers.gathering(), self._context.steady()
             # No slot is kept for a repo that has been slow already.
-            kept = {key: until for key in gathering if (until := self._workers.oldest(key.repo) + PATIENCE) > now}
+            oldest = {key: self._workers.oldest(self._active[key].clone) for key in gathering}
+            kept = {key: began + PATIENCE for key, began in oldest.items() if began + PATIENCE > now}
             running = sum(self._running.values(), Counter(self._pool(key, gathering[key]) for key in kept))
-            with_room = {pool for pool in self._queue.pools if has_room(running, pool, max_runs)}
+            with_room = {pool for pool in self._queue.pools if has_room(running, pool, slots(pool.machine))}
             for key, pool in self._queue if with_room else ():
                 if pool in with_room and key not in gathering and key not in passed_over and self._may_go(key, pool):
                     break
@@ -129,11 +140,14 @@ class Router:
                 passed_over.add(key)
 
     def _may_go(self, key: Key, pool: Pool) -> bool:
-        return not pool.is_agents or bool(self._active[key].gathered) or self._workers.has_room(key.repo)
+        active = self._active[key]
+        return not pool.is_agents or bool(active.gathered) or self._workers.has_room(active.clone)
 
     def _pool(self, key: Key, stage: Stage) -> Pool:
-        settings = self._watched.get(key.repo)
-        return pool_of(stage, settings, self._context.config.file) if settings else Pool(stage)
+        context, settings, machine = self._context, self._watched.get(key.repo), self._active[key].machine
+        if not settings:
+            return Pool(stage, machine=machine)
+        return pool_of(stage, settings, context.config.file, machine, context.slots(machine))
 
     def _keep_waiting(self, key: Key, active: Active) -> None:
         thread = self._store.thread(key)
@@ -155,6 +169,7 @@ class Router:
         """Do what can be done for one thread now, starting one run at most."""
         # In this order, so that a run which has just ended has already held its agent and been paid for.
         thread = self._store.thread(key)
+        self._settle_in(thread, active)
         outlook = self._context.outlook(thread)
         settings = self._watched.get(key.repo)
         owed, runs = decide(thread, settings, outlook) if settings else [], thread.runs
@@ -162,13 +177,14 @@ class Router:
         if settings and key.number in self._unchecked[key.repo]:
             # The log may be behind GitHub, so even a run that is over is not collected. It holds no slot meanwhile.
             owed = [action for action in owed if isinstance(action, a.Interrupt)]
-            if runs := [run for run in runs if self._context.host.ask(api.IsAlive(key, run.id))]:
+            if runs := [run for run in runs if self._glance(thread, api.IsAlive(key, run.id), True)]:
                 self._come_back(key, ALIVE_RETRY)
         if ready_on(self._store, key):
             # An order that was given with no daemon comes before anything new begins.
             owed = [action for action in owed if isinstance(action, a.Interrupt | a.Send | a.AwaitRun)]
             self._ordered.add(key)
         self._count_runs(key, runs)
+        active.load = load_of(thread, owed)
         start, blocked = None, False
         for action in owed:
             assert settings
@@ -178,13 +194,25 @@ class Router:
                 case a.Wait():
                     self._come_back(key, action.until - outlook.now)
                 case a.Interrupt():
-                    self._context.host.ask(api.StopRun(key, action.run))
+                    self._context.host.tell(thread.machine, api.StopRun(key, action.run))
+                    if thread.machine != LOCAL:
+                        self._come_back(key, CANCEL_RETRY)
+                case a.ChooseMachine():
+                    self._append_if_current(thread, place(action, self._load()))
+                    return self._advance(key, active, room_in)
+                case a.RecordAtRest() if active.jobs.keys() - {LEAVING}:
+                    pass
+                case a.RecordAtRest():
+                    self._append_if_current(thread, action.events)
+                    return self._advance(key, active, room_in)
                 case a.RecordAnyTime():
                     self._append_if_current(thread, action.events, action.other, action.others_events)
                     return self._advance(key, active, room_in)
-                case a.ShowStatus():
-                    self._append_if_current(thread, self._show_status(thread, settings, outlook))
+                case a.ShowStatus() if shown := self._show_status(thread, settings, outlook):
+                    self._append_if_current(thread, shown)
                     return self._advance(key, active, room_in)
+                case a.ShowStatus():
+                    self._come_back(key, GLANCE_RETRY)
                 case _ if lane_of(action) in active.jobs:
                     pass
                 case _ if (wait := active.retry.not_before - self._context.steady()) > 0:
@@ -193,9 +221,9 @@ class Router:
                     start = action
                 case a.StartRun() if not self._workers.is_gathered(thread, action, active):
                     start, active.gathered = action, {}
-                    if self._workers.has_room(key.repo):
+                    if self._workers.has_room(active.clone):
                         self._workers.gather(thread, settings, action, active)
-                case a.HostAction() if not (isinstance(action, a.AwaitRun) or self._workers.has_room(key.repo)):
+                case a.HostAction() if not (isinstance(action, a.AwaitRun) or self._workers.has_room(active.clone)):
                     blocked = True
                 case a.Lookup():
                     self._workers.perform(thread, settings, action, active)
@@ -211,7 +239,7 @@ class Router:
                     return self._advance(key, active, room_in)
                 case a.HostAction():
                     self._workers.perform(thread, settings, action, active)
-        self._line_up(key, start, blocked)
+        self._line_up(active, start, blocked)
         self._call_off(thread, active, owed)
         # The lock is kept from one gate to the next, so that `resume` never opens half-published work.
         if not (active.jobs or (thread.publishing and (start or blocked))):
@@ -224,30 +252,49 @@ class Router:
                 self._context.report_trouble(settings.name, going_on(key.number), "")
         return None
 
+    def _settle_in(self, thread: Thread, active: Active) -> None:
+        if active.machine != thread.machine:
+            self._blocked.get(active.clone, {}).pop(thread.key, None)
+            active.machine = thread.machine
+        # One that is no longer listed keeps the threads that it has.
+        self._context.host.watch([thread.machine, *(one.machine for one in thread.work.placement.left)])
+
+    def _load(self) -> Counter[str]:
+        load: Counter[str] = Counter()
+        for active in self._active.values():
+            load[active.machine] += active.load
+        return load
+
+    def _glance(self, thread: Thread, request: api.Request[bool], otherwise: bool) -> bool:
+        with suppress(api.Pending, api.Away):
+            return self._context.host.at_a_glance(thread.machine).ask(request)
+        return otherwise
+
     def _count_runs(self, key: Key, runs: list[Run]) -> None:
         self._running.pop(key, None)
         if runs and key.repo in self._watched:
             self._running[key] = Counter(self._pool(key, run.stage) for run in runs)
 
-    def _line_up(self, key: Key, start: a.StartRun | None, blocked: bool) -> None:
+    def _line_up(self, active: Active, start: a.StartRun | None, blocked: bool) -> None:
+        key = active.key
         if start:
             self._queue.put(key, start.since, self._pool(key, start.stage))
         else:
             self._queue.remove(key)
         if blocked:
-            self._blocked.setdefault(key.repo, {})[key] = None
+            self._blocked.setdefault(active.clone, {})[key] = None
         else:
-            self._blocked.get(key.repo, {}).pop(key, None)
+            self._blocked.get(active.clone, {}).pop(key, None)
 
     def _call_off(self, thread: Thread, active: Active, owed: list[a.Action]) -> None:
         """Again and again, since a job may be between two of its requests."""
         off = [job.action for job in active.jobs.values() if is_called_off(thread, job.action, owed)]
-        if not all(self._is_launched(thread.key, action) for action in off):
-            self._context.host.ask(api.Cancel(thread.key))
+        if not all(self._is_launched(thread, action) for action in off):
+            self._context.host.tell(thread.machine, api.Cancel(thread.key))
             self._come_back(thread.key, CANCEL_RETRY)
 
-    def _is_launched(self, key: Key, action: a.Action) -> bool:
-        return isinstance(action, a.AwaitRun) and self._context.host.ask(api.IsLaunched(key, action.run.id))
+    def _is_launched(self, thread: Thread, action: a.Action) -> bool:
+        return isinstance(action, a.AwaitRun) and self._glance(thread, api.IsLaunched(thread.key, action.run.id), False)
 
     def _is_current(self, thread: Thread) -> bool:
         return self._store.thread(thread.key).version == thread.version
@@ -261,7 +308,14 @@ class Router:
                 self._store.append((other or thread).key, others)
 
     def _show_status(self, thread: Thread, settings: Repo, outlook: Outlook) -> list[Event]:
-        output = self._context.host.ask(api.ReadOutput(thread.key, thread.run.id)) if thread.run else None
+        """Nothing, while a worker's answer is on its way."""
+        host = self._context.host.at_a_glance(thread.machine)
+        try:
+            output = host.ask(api.ReadOutput(thread.key, thread.run.id)) if thread.run else None
+        except api.Pending:
+            return []
+        except api.Away:
+            output = None
         steps = [step for step in output.steps if step.kind != "gets" or not output.info.agent] if output else []
         doing = next((step.text for step in reversed(steps) if step.text.strip()), "")
         return show(thread, settings, outlook, doing, self._queue.place(thread.key))
@@ -270,6 +324,7 @@ class Router:
         self._timers.put(key, min(self._timers.rank(key), self._context.steady() + seconds))
 
     def _lock(self, thread: Thread, active: Active) -> bool:
+        """It is on this machine, wherever the thread is. So is the one that `resume` takes first."""
         active.locked = self._context.host.ask(api.Lock(thread.key, tuple(run.id for run in thread.runs)))
         return active.locked
 

@@ -1,7 +1,9 @@
 """Notices that someone has signed an agent in again, so that what waited for it need not wait for the next retry."""
 
+from contextlib import suppress
+
 from order_taker.agents import CLIS
-from order_taker.config import Agent
+from order_taker.config import LOCAL, Agent
 from order_taker.context import Context
 from order_taker.core import events as e
 from order_taker.core.machine import MACHINE
@@ -9,21 +11,31 @@ from order_taker.core.wording.messages import logged_out
 from order_taker.host import api
 
 INTERVAL = 10
+# For a worker's answer. One that comes later is taken at the next step.
+PATIENCE = 2
 
 
 class Logins:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._seen: dict[Agent, str] = {}
+        self._seen: dict[tuple[str, Agent], str] = {}
 
     def step(self) -> float:
-        holds = self._context.store.machine().holds
-        for agent in CLIS:
-            out = agent in holds and holds[agent].reason == "logged_out"
-            self._context.report(f"{agent}_login", logged_out(agent).removeprefix("⚠️ ") if out else "")
-            if not out:
-                self._seen.pop(agent, None)
-            elif (state := self._context.host.ask(api.ReadLogin(agent))) != self._seen.setdefault(agent, state):
-                self._seen[agent] = state
-                self._context.store.append(MACHINE, [e.HoldLifted(agent, tentatively=True)])
+        all_holds = self._context.store.machine().all_holds
+        for machine in dict.fromkeys((LOCAL, *all_holds)):
+            for agent in CLIS:
+                hold = all_holds.get(machine, {}).get(agent)
+                with suppress(api.Away, api.Pending):
+                    self._look(machine, agent, out=bool(hold and hold.reason == "logged_out"))
         return INTERVAL
+
+    def _look(self, machine: str, agent: Agent, out: bool) -> None:
+        context, subject = self._context, f"{agent}_login" if machine == LOCAL else f"{machine} {agent}_login"
+        context.report(subject, logged_out(agent, machine).removeprefix("⚠️ ") if out else "")
+        if not out:
+            self._seen.pop((machine, agent), None)
+            return
+        state = context.host.at_a_glance(machine, PATIENCE).ask(api.ReadLogin(agent))
+        if state != self._seen.setdefault((machine, agent), state):
+            self._seen[machine, agent] = state
+            context.store.append(MACHINE, [e.HoldLifted(agent, tentatively=True, machine=machine)])

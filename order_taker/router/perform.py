@@ -18,6 +18,7 @@ from order_taker.errors import Problem
 from order_taker.github.errors import Outage, Refused
 from order_taker.host import api
 from order_taker.router.destinations import destination
+from order_taker.router.leaving import leave
 from order_taker.router.reviews import open_review
 from order_taker.router.runs import await_run
 from order_taker.router.scouting import scout, scout_part
@@ -80,6 +81,8 @@ def _perform(context: Context, thread: Thread, settings: Repo, action: a.HostAct
         case a.FindMerge(branch=branch):
             tip = ask(api.ReadTip(scope, branch))
             return [e.MergeFound(tip, "" if tip else f"The origin has no branch {branch}.")]
+        case a.Leave():
+            return [leave(context, thread, settings, action.departure)]
         case a.CleanUp():
             return [ask(api.CleanUp(scope, action.id, action.merged))]
     raise NotImplementedError(action)
@@ -128,8 +131,12 @@ def _check_policy(context: Context, scope: api.Scope, settings: Repo, candidate:
     # Before objecting, ask whether the origin has some of these commits on another branch.
     if checked.holds or checked.blocks:
         checked = policy.judge(context.host.ask(api.Inspect(scope, candidate, ask_origin=True)), settings)
-    # The paths that are judged come as they are.
-    holds, blocks = (tuple(map(context.redact, reasons)) for reasons in (checked.holds, checked.blocks))
+
+    # The paths that are judged come as they are, and only their own machine knows all its secrets.
+    def redacted(reason: str) -> str:
+        return context.redact(context.host.on(scope.machine).ask(api.Redact(reason)))
+
+    holds, blocks = (tuple(map(redacted, reasons)) for reasons in (checked.holds, checked.blocks))
     return replace(checked, holds=holds, blocks=blocks)
 
 

@@ -13,7 +13,7 @@ class Queue:
         self._ready = ready
         self._waiting: dict[Key, tuple[float, Pool]] = {}
         self._sizes: Counter[Pool] = Counter()
-        # Each thread's place among its kind, in the queue's order, and the board that this was worked out for.
+        # Each thread's place among its machine's of its kind, in order, and the board that this was worked out for.
         self._places: dict[Key, int] = {}
         self._board: list[Key] | None = None
 
@@ -45,9 +45,10 @@ class Queue:
     def _ordered(self) -> dict[Key, int]:
         if (board := self._ready()) != self._board:
             since = in_board_order({key: since for key, (since, _) in self._waiting.items()}, board)
-            counts: Counter[bool] = Counter()
+            counts: Counter[tuple[str, bool]] = Counter()
             self._places, self._board = {}, board
             for _, key in sorted((at, key) for key, at in since.items()):
-                counts[kind := self._waiting[key][1].is_agents] += 1
+                pool = self._waiting[key][1]
+                counts[kind := (pool.machine, pool.is_agents)] += 1
                 self._places[key] = counts[kind]
         return self._places

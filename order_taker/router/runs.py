@@ -5,8 +5,8 @@ from contextlib import suppress
 from order_taker.config import Repo
 from order_taker.context import Context
 from order_taker.core import events as e
-from order_taker.core.outcomes import stopped_early
 from order_taker.core.records import Run
+from order_taker.core.steps.placement import stopped_early
 from order_taker.core.steps.work import hooks_of, sets_up_ahead
 from order_taker.core.thread import Thread
 from order_taker.core.values import Candidate
@@ -16,7 +16,8 @@ from order_taker.router.turns import Material, gather, prepare_turn
 
 def await_run(context: Context, thread: Thread, settings: Repo, run: Run, material: Material | None) -> list[e.Event]:
     ask, scope = context.host.ask, context.scope(thread, settings)
-    if not ask(api.IsLaunched(thread.key, run.id)):
+    # Only the first try at a run is given what was gathered for it, which saves a worker one round trip.
+    if material or not context.host.on(thread.machine).ask(api.IsLaunched(thread.key, run.id)):
         if run.stopping:
             return [stopped_early(run)]
         _launch(context, thread, settings, run, material)

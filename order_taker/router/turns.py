@@ -39,7 +39,7 @@ def purpose(thread: Thread, run: Run) -> object:
     """What was gathered for one run serves another while this is the same."""
     review = thread.reviews.current
     for_whom = review and review.opened if run.facet else (run.messages, thread.session.id, thread.session.briefed)
-    return run.stage, run.facet, for_whom, thread.work.project, thread.choices.base
+    return run.stage, run.facet, for_whom, thread.work.project, thread.choices.base, thread.machine
 
 
 def gather(context: Context, thread: Thread, settings: Repo, run: Run) -> Material:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import structlog
 
-from order_taker.config import Repo
+from order_taker.config import LOCAL, Repo
 from order_taker.context import Context
 from order_taker.core import actions as a
 from order_taker.core.events import InventoryTaken
@@ -31,16 +31,24 @@ from order_taker.system.threads import Spawn
 
 MAX_BACKOFF = 30
 MAX_SURPRISES = 3
-GATHERING, STEERING, LOOKING = "gathering", "steering", "looking"
+# After a worker did not answer. If it is away, the rules ask nothing more of it.
+AWAY_RETRY = 1
+GATHERING, STEERING, LOOKING, LEAVING = "gathering", "steering", "looking", "leaving"
 # What was gathered for a run that then had to wait is read again after this long.
 FRESH_SECONDS = 600
 log = structlog.get_logger()
+
+
+class Clone(NamedTuple):
+    machine: str
+    repo: int
 
 
 class Job(NamedTuple):
     # To gather for a run, it is that run's `StartRun`.
     action: a.Action
     began: float
+    clone: Clone
 
 
 class Gathered(NamedTuple):
@@ -55,6 +63,9 @@ class Active:
     """A thread that is owed something. None of this needs to survive a restart."""
 
     key: Key
+    machine: str = LOCAL
+    # The slots there that it has, or is about to want.
+    load: int = 0
     locked: bool = False
     # The lanes that are taken: one for each reviewer, one for each of the names above, and one for everything else.
     jobs: dict[str, Job] = field(default_factory=dict)
@@ -62,6 +73,10 @@ class Active:
     surprises: int = 0
     # By the reviewer's facet, or else under no name.
     gathered: dict[str, Gathered] = field(default_factory=dict)
+
+    @property
+    def clone(self) -> Clone:
+        return Clone(self.machine, self.key.repo)
 
 
 class Workers:
@@ -71,15 +86,17 @@ class Workers:
         # The jobs that count as git work, which is all but the waiting for runs.
         self._git: dict[tuple[Key, str], Job] = {}
 
-    def has_room(self, repo: int) -> bool:
-        return has_room_for_git(Counter(key.repo for key, _ in self._git), repo)
+    def has_room(self, clone: Clone) -> bool:
+        """Each machine has its own, so a slow one holds up no other."""
+        working = Counter(job.clone.repo for job in self._git.values() if job.clone.machine == clone.machine)
+        return has_room_for_git(working, clone.repo)
 
     def gathering(self) -> dict[Key, Stage]:
         return {key: job.action.stage for (key, _), job in self._git.items() if isinstance(job.action, a.StartRun)}
 
-    def oldest(self, repo: int) -> float:
-        """When the repo's oldest git work began."""
-        return min((job.began for (key, _), job in self._git.items() if key.repo == repo), default=math.inf)
+    def oldest(self, clone: Clone) -> float:
+        """When its oldest git work began."""
+        return min((job.began for job in self._git.values() if job.clone == clone), default=math.inf)
 
     def collect(self) -> set[Key]:
         """The threads whose jobs have ended."""
@@ -112,10 +129,10 @@ class Workers:
                 self._finished.append((active, lane))
                 self._wake()
 
-        job = Job(action, self._context.steady())
+        job = Job(action, self._context.steady(), active.clone)
         self._spawn(run)
         active.jobs[lane] = job
-        if not isinstance(action, a.AwaitRun):
+        if not isinstance(action, a.AwaitRun | a.Leave):
             self._git[active.key, lane] = job
 
     def _gather(self, thread: Thread, run: Run, settings: Repo, active: Active) -> None:
@@ -123,9 +140,18 @@ class Workers:
             material = gather(self._context, thread, settings, run)
         except api.Cancelled:
             return
+        except api.Away as away:
+            self._try_later(thread, settings, active, away)
+            return
         except Exception:
             material = None
         active.gathered[run.facet] = Gathered(purpose(thread, run), self._context.steady(), material)
+
+    def _try_later(self, thread: Thread, settings: Repo, active: Active, away: api.Away) -> None:
+        """It counts as no failure."""
+        active.retry.not_before = self._context.steady() + AWAY_RETRY
+        if isinstance(away, api.Busy):
+            self._context.report_trouble(settings.name, going_on(thread.number), str(away))
 
     def _perform(
         self, thread: Thread, settings: Repo, action: a.HostAction, active: Active, material: Material | None
@@ -141,6 +167,9 @@ class Workers:
                 log.exception("gave up on an action", thread=ref, action=type(action).__name__)
                 outcomes = [failure_of(action, context.redact(f"{type(error).__name__}: {error}"))]
             context.conclude(thread.key, settings, *outcomes)
+        except api.Away as away:
+            self._try_later(thread, settings, active, away)
+            return
         except Exception as error:
             took = 0 if isinstance(action, a.AwaitRun) else context.steady() - began
             active.retry.fail(context.steady(), MAX_BACKOFF, took, context.client.answers)
@@ -155,6 +184,8 @@ class Workers:
 def lane_of(action: a.Action) -> str:
     if isinstance(action, a.Steer):
         return STEERING
+    if isinstance(action, a.Leave):
+        return LEAVING
     if isinstance(action, a.Lookup):
         return LOOKING
     return action.run.id if isinstance(action, a.AwaitRun) and action.run.facet else ""
@@ -166,4 +197,4 @@ def _as_started(thread: Thread, start: a.StartRun) -> tuple[Thread, Run]:
 
 
 def _will_pass(error: Exception) -> bool:
-    return is_shortage(error) or isinstance(error, Outage | StoreError | Damaged)
+    return is_shortage(error) or isinstance(error, Outage | StoreError | Damaged | api.Away)

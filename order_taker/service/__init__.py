@@ -1,11 +1,11 @@
-"""Keeps the daemon and the console running: launchd agents on macOS, systemd user units on Linux."""
+"""Keeps the daemon, the console and workers running: launchd agents on macOS, systemd user units on Linux."""
 
 import shutil
 import sys
 from collections.abc import Mapping
 
 from order_taker.paths import Paths
-from order_taker.service.launch import CONSOLE, DAEMON, Job
+from order_taker.service.launch import CONSOLE, DAEMON, Job, worker_job
 from order_taker.service.launchd import Launchd
 from order_taker.service.manager import Manager
 from order_taker.service.systemd import Systemd
@@ -18,4 +18,12 @@ def manager(paths: Paths, environ: Mapping[str, str], job: Job = DAEMON) -> Mana
     return (present or usual_first)[0](paths, environ, job)
 
 
-__all__ = ["CONSOLE", "DAEMON", "manager"]
+def workers(paths: Paths, environ: Mapping[str, str]) -> list[Manager]:
+    """Those that are installed on this machine."""
+    pattern = manager(paths, environ, worker_job("*")).file
+    start, end = pattern.name.split("*")
+    names = (file.name.removeprefix(start).removesuffix(end) for file in sorted(pattern.parent.glob(pattern.name)))
+    return [manager(paths, environ, worker_job(name)) for name in names]
+
+
+__all__ = ["CONSOLE", "DAEMON", "manager", "worker_job", "workers"]

@@ -22,6 +22,7 @@ class Job(NamedTuple):
     description: str
     # Whether what it prints may go to a log.
     logged: bool
+    arguments: tuple[str, ...] = ()
 
 
 DAEMON = Job("order_taker", "run", "answers GitHub issues with Claude Code or Codex", logged=True)
@@ -29,11 +30,15 @@ DAEMON = Job("order_taker", "run", "answers GitHub issues with Claude Code or Co
 CONSOLE = Job("order_taker-console", "console", "the web console", logged=False)
 
 
+def worker_job(name: str) -> Job:
+    return Job(f"order_taker-worker-{name}", "worker", f"the worker {name}", logged=True, arguments=(name,))
+
+
 def command(job: Job) -> list[str]:
     """Links are left unresolved: an upgrade replaces what they lead to, and keeps them."""
     launcher = Path(sys.argv[0]).absolute()
     start = [str(launcher)] if launcher.name == "order_taker" else [sys.executable, "-P", "-m", "order_taker"]
-    return [CELLAR.sub("/opt/order_taker/", start[0]), *start[1:], job.subcommand]
+    return [CELLAR.sub("/opt/order_taker/", start[0]), *start[1:], job.subcommand, *job.arguments]
 
 
 def environment(shell: Mapping[str, str]) -> dict[str, str]:

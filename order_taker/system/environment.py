@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from order_taker.agents import CLIS
 from order_taker.core.text.redaction import MIN_LITERAL
+from order_taker.system.variables import OF_A_MODEL
 
 # Tool commands get process sessions of their own, beyond a signal to the group, but they inherit this.
 MARKER = "ORDER_TAKER_RUN"
@@ -21,6 +22,11 @@ INHERITED = (
     "GIT_COMMON_DIR",
     MARKER,
 )
+
+
+def credentials_in(environ: Mapping[str, str]) -> list[str]:
+    """The forge's tokens and the models' keys."""
+    return [value.strip() for name, value in environ.items() if name in TOKENS or OF_A_MODEL.fullmatch(name)]
 
 
 def without_tokens(environ: Mapping[str, str], secrets: Iterable[str]) -> dict[str, str]:

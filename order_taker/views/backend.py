@@ -7,10 +7,11 @@ from contextlib import suppress
 from functools import cached_property
 
 from order_taker import config
-from order_taker.config import Config, Repo
+from order_taker.config import LOCAL, Config, Repo
 from order_taker.core.thread import Thread
 from order_taker.core.values import Key
 from order_taker.errors import Problem
+from order_taker.fleet.machines import Machines
 from order_taker.github.credentials import Token, api_url, server_url
 from order_taker.host import api
 from order_taker.hosts import local_host
@@ -52,9 +53,16 @@ class Backend:
         return Store(self.paths.store)
 
     @cached_property
-    def host(self) -> api.Host:
+    def host(self) -> Machines:
         """It is given no token, since no face reaches the origin through it."""
-        return local_host(self.paths, self._with_env_file(), lambda: self.config, str, lambda: self.tokens)
+        environ = self._with_env_file()
+        local = local_host(self.paths, environ, lambda: self.config, str, lambda: self.tokens)
+        return Machines(local, environ, lambda: self.config, lambda: self.tokens)
+
+    def host_of(self, key: Key, patience: float | None = None) -> api.Host:
+        """The machine that the thread is on now. With `patience`, as `Machines.at_a_glance`."""
+        machine = self.store.thread(key).machine
+        return self.host.on(machine) if patience is None else self.host.at_a_glance(machine, patience)
 
     @cached_property
     def tokens(self) -> list[str]:
@@ -70,7 +78,8 @@ class Backend:
 
     def scope(self, thread: Thread) -> api.Scope:
         name = self.name(thread.key.repo)
-        return api.Scope(thread.key, name, "", name, thread.workspace or thread.work.retired)
+        scope = api.Scope(thread.key, name, "", name, thread.workspace or thread.work.retired)
+        return scope if thread.machine == LOCAL else scope.on(thread.machine, self.settings(thread.key), ())
 
     def repos(self) -> dict[str, int | None]:
         """Each watched repo's id, once it has been polled. With a broken config, every repo in the log."""

@@ -5,12 +5,14 @@ from contextlib import suppress
 from datetime import datetime, time
 from typing import NamedTuple
 
+from order_taker.config import LOCAL
 from order_taker.core.thread import Thread
 from order_taker.errors import Problem
 from order_taker.health import read_health
 from order_taker.store import Search, Turn, turn_of
 from order_taker.views.backend import Backend
 from order_taker.views.status import activity, daemon_status, why_held
+from order_taker.views.workers import WorkerStatus
 
 HEADINGS: dict[Turn, str] = {"yours": "Needs you", "running": "Running", "queued": "Queued", "archived": "Archived"}
 # As a row shows it, such as `widgets#3` or `PR #7`, or bare.
@@ -24,6 +26,7 @@ class Pulse(NamedTuple):
     quota: int | None
     spent_today: float
     problems: list[str]
+    workers: tuple[WorkerStatus, ...] = ()
 
     @property
     def state(self) -> str:
@@ -47,6 +50,11 @@ class Listed(NamedTuple):
     def turn(self) -> Turn:
         return turn_of(self.thread)
 
+    def machine(self, pulse: Pulse) -> str:
+        """Nothing where there is only one."""
+        name = self.thread.work.placement.machine
+        return name if pulse.workers or name != LOCAL else ""
+
     @property
     def held(self) -> str:
         """The commit that waits to be published, if one does."""
@@ -61,7 +69,7 @@ class Listed(NamedTuple):
     def doing(self) -> str:
         """Its activity, for where a heading or a colour already says whose turn it is."""
         thread = self.thread
-        if thread.runs:
+        if thread.runs and "machine" not in thread.session.waits:
             return thread.runs[0].stage
         if self.turn != "yours":
             return self.state
@@ -92,7 +100,7 @@ class Overview:
         problems += [f"{name}: {repo.summary}" for name, repo in repos.items() if repo.summary]
         next_poll = min((repo.next_poll for repo in repos.values() if repo.next_poll), default=None)
         quota = daemon.quota_left if daemon.alive else None
-        return Pulse(daemon.alive, daemon.paused, next_poll, quota, self._spent_today(), problems)
+        return Pulse(daemon.alive, daemon.paused, next_poll, quota, self._spent_today(), problems, (*daemon.workers,))
 
     def groups(self, limits: dict[Turn, int], skip: int = 0, search: str = "") -> list[Group]:
         """One for each turn that is given a limit, in that order."""

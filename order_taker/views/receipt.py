@@ -50,7 +50,7 @@ def _tip(context: "Context", key: Key, branch: str) -> str:
     tips: dict[str, str] = {}
 
     def ask() -> None:
-        with suppress(GitHubError, Problem, KeyError):
+        with suppress(GitHubError, Problem, KeyError, api.Away):
             scope = context.scope(context.store.thread(key), context.watched()[key.repo])
             tips[branch] = context.host.ask(api.ReadTip(scope, branch))
 

@@ -1,6 +1,7 @@
 """Follows what a thread's agent and its commands print, from one run into the next."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import takewhile
 from typing import Literal
 
@@ -23,17 +24,26 @@ class OutputFollower:
 
     def __init__(self, host: api.Host, key: Key, everything: bool) -> None:
         """It starts at the thread's latest run, or with `everything` at the first."""
-        self._host, self._key = host, key
-        runs = [] if everything else host.ask(api.ListRuns(key))
-        reviewers = list(takewhile(self._reviews, reversed(runs)))
-        self._seen = {run for run in runs[:-1] if run not in reviewers}
+        self.host, self._key = host, key
+        self._seen: set[str] = set()
+        self._has_begun = everything
         # How far each run that has not ended has been read.
         self._offsets: dict[str, int] = {}
+        # A worker that does not answer is asked again by `read`.
+        with suppress(api.Failed):
+            self._begin()
+
+    def _begin(self) -> None:
+        if not self._has_begun:
+            runs = self.host.ask(api.ListRuns(self._key))
+            reviewers = list(takewhile(self._reviews, reversed(runs)))
+            self._seen, self._has_begun = {run for run in runs[:-1] if run not in reviewers}, True
 
     def read(self) -> Iterator[Line]:
-        """What has happened since the last call."""
-        for run in self._host.ask(api.ListRuns(self._key)):
-            if run not in self._seen and (info := self._host.ask(api.DescribeRun(self._key, run))):
+        """What has happened since the last call. If it fails, the next call goes on from there."""
+        self._begin()
+        for run in self.host.ask(api.ListRuns(self._key)):
+            if run not in self._seen and (info := self.host.ask(api.DescribeRun(self._key, run))):
                 for other in list(self._offsets):
                     yield from self._advance(other, superseded=not (self._reviews(run) and self._reviews(other)))
                 self._seen.add(run)
@@ -43,7 +53,7 @@ class OutputFollower:
             yield from self._advance(run, superseded=False)
 
     def _advance(self, run: str, superseded: bool) -> Iterator[Line]:
-        while output := self._host.ask(api.ReadOutput(self._key, run, self._offsets[run])):
+        while output := self.host.ask(api.ReadOutput(self._key, run, self._offsets[run])):
             self._offsets[run] = output.offset
             yield from (Line(run, step.kind, step.text) for step in output.steps)
             if output.is_end:
@@ -56,5 +66,5 @@ class OutputFollower:
             yield Line(run, "ends", f"{status} after {output.info.seconds:.0f} s" if output and status else "died")
 
     def _reviews(self, run: str) -> bool:
-        info = self._host.ask(api.DescribeRun(self._key, run))
+        info = self.host.ask(api.DescribeRun(self._key, run))
         return info is not None and info.stage == "review"

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
+from order_taker.config import LOCAL
 from order_taker.core.records import Outgoing
 from order_taker.core.steps.chores import next_time
 from order_taker.core.thread import Thread
@@ -17,6 +18,7 @@ from order_taker.system.presence import daemon_pid
 from order_taker.system.shortage import disk_problem
 from order_taker.takeover import not_taken_over
 from order_taker.views.backend import Backend
+from order_taker.views.workers import WorkerStatus, worker_statuses
 
 # Of each kind in each repo, so that `status` stays quick and short after years.
 RECENT: dict[Standing, int] = {"open": 100, "flagged": 100, "archived": 10}
@@ -45,6 +47,8 @@ class ThreadStatus(Struct):
     queued_comments: int
     abandoned_writes: list[Abandoned]
     updated_at: str | None
+    # None until it has one.
+    machine: str | None
 
 
 class RubyThreadStatus(Struct):
@@ -77,6 +81,7 @@ class HeldAgent(Struct):
     agent: str
     reason: str
     resets_at: str | None
+    machine: str
 
 
 class DaemonStatus(Struct):
@@ -89,6 +94,7 @@ class DaemonStatus(Struct):
     orders_waiting: int
     paused: bool
     held_agents: list[HeldAgent]
+    workers: list[WorkerStatus]
 
 
 class Status(Struct):
@@ -129,6 +135,7 @@ def daemon_status(backend: Backend, health: Health) -> DaemonStatus:
         orders_waiting=len(backend.store.machine().waiting),
         paused=backend.store.machine().paused,
         held_agents=_held_agents(backend),
+        workers=worker_statuses(backend, health, pid is not None),
     )
 
 
@@ -141,17 +148,19 @@ def _config_problem(backend: Backend) -> str:
 
 
 def why_held(held: HeldAgent) -> str:
+    who = held.agent if held.machine == LOCAL else f"{held.agent} on {held.machine}"
     if held.reason == "logged_out":
-        return f"{held.agent} is held until it is signed in again."
+        return f"{who} is held until it is signed in again."
     when = f", at {datetime.fromisoformat(held.resets_at).astimezone():%H:%M on %b %-d}" if held.resets_at else ""
-    return f"{held.agent} is held until its usage limit resets{when}."
+    return f"{who} is held until its usage limit resets{when}."
 
 
 def _held_agents(backend: Backend) -> list[HeldAgent]:
     """A lost login stands until a run succeeds, however many tries it lets through."""
     return [
-        HeldAgent(hold.agent, hold.reason, timestamp(hold.resets_at))
-        for hold in backend.store.machine().holds.values()
+        HeldAgent(hold.agent, hold.reason, timestamp(hold.resets_at), hold.machine)
+        for holds in backend.store.machine().all_holds.values()
+        for hold in holds.values()
         if hold.reason == "logged_out" or hold.until > backend.store.clock()
     ]
 
@@ -162,7 +171,7 @@ def _repo(
     polled = health.repos.get(name, RepoHealth())
     # Nothing is being tried once the daemon has gone.
     problem = (polled.summary if daemon_pid(backend.paths) else polled.problem) or (
-        not bad_config and backend.host.ask(api.CheckClone(name))
+        not bad_config and LOCAL in backend.config.repos[name].run_on and backend.host.ask(api.CheckClone(name))
     )
     threads: list[Thread] = []
     total = 0
@@ -226,6 +235,7 @@ def thread_status(repo: str, thread: Thread) -> ThreadStatus:
         queued_comments=len(thread.queued),
         abandoned_writes=[_abandoned(item) for item in thread.outbox.abandoned],
         updated_at=timestamp(thread.updated),
+        machine=thread.work.placement.machine or None,
     )
 
 

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from order_taker.config import LOCAL
 from order_taker.config.arguments import arguments
 from order_taker.core import events as e
 from order_taker.core.steps.terminal import closed
@@ -34,10 +35,15 @@ def open_session(backend: Backend, key: Key, typed: tuple[str, ...], tell: Calla
 
 def _interact(backend: Backend, thread: Thread, typed: tuple[str, ...], tell: Callable[[str], None]) -> int:
     scope, ref, in_workspace = backend.scope(thread), backend.ref(thread.key), thread.workspace is not None
+    is_here = thread.machine == LOCAL
+    # With no daemon, nothing holds the lock here for a worker's run.
+    if not is_here and thread.run and backend.host_of(thread.key).ask(api.IsAlive(thread.key, thread.run.id)):
+        tell(f"A run is active on {ref}. Waiting for it to finish; Ctrl-C gives up.")
     # Not a reviewer's run, whose session is its own.
     begun, place = backend.host.ask(api.FindSession(scope, thread.run.id if thread.run else "", in_workspace))
     if not (thread.agent and (session := begun or thread.session.id)):
         raise Problem(f"{ref} has no session yet. Wait for its first answer; `order_taker log` says more.")
+    place += "" if is_here else f", on {thread.machine}"
     tell(f"Resuming {ref} with {thread.agent} in {place}. New comments queue until you exit.")
     args = arguments(backend.settings(thread.key), thread.agent, thread.session.last_stage, thread.choices.model)
     with _recallable(backend, thread.key, tell):

@@ -159,6 +159,21 @@ def _describe(event: e.Event, write: AnyWrite | None) -> tuple[str, str]:
             return "Its session begins as a copy", ""
         case e.SiblingMerged():
             return f"Another try was merged, in #{event.pull}", ""
+        case e.Placed():
+            return f"It works on {event.machine}", ""
+        case e.MachineReturned():
+            return "It no longer waits for a machine", ""
+        case e.MoveRequested():
+            return f"{event.by} asked to move it to {event.machine}", ""
+        case e.Moved():
+            return f"Moved to {event.machine}", ""
+        case e.MachineLeft(is_gone=True):
+            return "Stopped waiting for its old machine", ""
+        case e.MachineLeft(cause=""):
+            saving = ", saving unpublished work" * bool(event.rescued)
+            return f"Cleaned up on its old machine{saving}", "\n".join(event.rescued)
+        case e.MachineLeft():
+            return "Could not clean up on its old machine", event.cause
         case e.TerminalOpened():
             return f"{event.by} opened the session in a terminal", ""
         case e.TerminalRecalled():

@@ -1027,6 +1027,11 @@ INSERT INTO "events" VALUES(1012,24,1,1798270251.0,'order_withdrawn','{"type":"o
 INSERT INTO "events" VALUES(1013,24,1,1798270251.0,'chore_passed','{"type":"chore_passed","repo":"acme/widgets","title":"A title","cron":"0 9 * * 1","at":1798270251.0}',NULL);
 INSERT INTO "events" VALUES(1014,24,1,1798270251.0,'cleaned_up','{"type":"cleaned_up"}',NULL);
 INSERT INTO "events" VALUES(1015,24,1,1798270251.0,'revived','{"type":"revived","since":1798270251}',NULL);
+INSERT INTO "events" VALUES(1016,24,1,1798270251.0,'placed','{"type":"placed","machine":"mini"}',NULL);
+INSERT INTO "events" VALUES(1017,24,1,1798270251.0,'machine_returned','{"type":"machine_returned"}',NULL);
+INSERT INTO "events" VALUES(1018,24,1,1798270251.0,'move_requested','{"type":"move_requested","by":"alice","machine":"tower"}',NULL);
+INSERT INTO "events" VALUES(1019,24,1,1798270251.0,'moved','{"type":"moved","machine":"tower"}',NULL);
+INSERT INTO "events" VALUES(1020,24,1,1798270251.0,'machine_left','{"type":"machine_left","move":47,"rescued":["refs/order-taker/rescue/1/mini/0047"]}',NULL);
 CREATE TABLE pulls (
             repo INTEGER NOT NULL,
             number INTEGER NOT NULL,

@@ -1,6 +1,7 @@
 """A thread with no world around it: events go in, and what is owed comes out."""
 
 import json
+from collections import Counter
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from order_taker.core.outcomes import conclude, conclude_proposal, withdraw_prop
 from order_taker.core.outlook import Outlook
 from order_taker.core.rules import decide
 from order_taker.core.steps.epics import created
+from order_taker.core.steps.placement import place
 from order_taker.core.steps.showing import show
 from order_taker.core.values import (
     Candidate,
@@ -82,7 +84,8 @@ class Story:
             events = conclude(self.thread, self.settings, event, Outlook(now=self.now, **self.outlook))
             self.add(*(one for one in events if not isinstance(one, e.SHARED)))
             if holds := {one.agent: one for one in events if isinstance(one, e.AgentHeld)}:
-                self.outlook["holds"] = holds
+                all_holds = self.outlook["all_holds"] = self.outlook.get("all_holds", {}) | {self.thread.machine: holds}
+                self.outlook["holds"] = all_holds.get("local", {})
         return self
 
     def _outlook(self):
@@ -110,7 +113,9 @@ class Story:
                 (self.add(*action.events).parts | self.family)[other.number].add(*action.others_events)
             case a.ShowStatus():
                 self.add(*show(self.thread, self.settings, self._outlook(), "", 0))
-            case a.Record() | a.RecordAnyTime() | a.StartRun(events=[e.CommandStarted()]):
+            case a.ChooseMachine():
+                self.add(*place(action, Counter()))
+            case a.Record() | a.RecordAnyTime() | a.RecordAtRest() | a.StartRun(events=[e.CommandStarted()]):
                 self.add(*action.events)
             case a.Steer():
                 self.outcome(e.SteeringTried(action.run, tuple(message.id for message in action.messages)))

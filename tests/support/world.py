@@ -131,6 +131,7 @@ class World:
             for worker in self._workers:
                 worker.join(30)
             self.router.close()
+            self.context.host.close()
             self.context.store.close()
             self.context = None
 

@@ -15,20 +15,28 @@ if TYPE_CHECKING:
 @click.command()
 @click.option("--print", "only_print", is_flag=True, help="Show the service's file, and change nothing.")
 @click.option("--console", "with_console", is_flag=True, help="Keep the web console running too.")
-def install(only_print: bool, with_console: bool) -> None:
+@click.option("--worker", metavar="NAME", help="Keep a worker of this name running, in place of the daemon.")
+def install(only_print: bool, with_console: bool, worker: str | None) -> None:
     """Start the daemon now and at every login."""
     from order_taker import config, service
+    from order_taker.config.machines import worker_name
+    from order_taker.fleet.installed import server_of
     from order_taker.service import advice, folders
     from order_taker.system.env_file import with_env_file
 
     paths, shell = Paths.default(), os.environ
-    daemon, console = service.manager(paths, shell), service.manager(paths, shell, service.CONSOLE)
+    if worker is not None and with_console:
+        raise click.UsageError("The console belongs on the daemon's machine. Give --worker or --console.")
+    job = service.DAEMON if worker is None else service.worker_job(worker_name(worker))
+    daemon, console = service.manager(paths, shell, job), service.manager(paths, shell, service.CONSOLE)
     content = (console if with_console else daemon).render()
     loaded, there = None, daemon.environment(planned=True)
     # The file can be shown with no config, but a daemon could not start without one.
     try:
         loaded = config.load(paths.config)
         there = dict(with_env_file(loaded, there))
+        if worker or loaded.file.temporal:
+            server_of(loaded)
     except Problem as problem:
         if not only_print:
             raise
@@ -36,6 +44,10 @@ def install(only_print: bool, with_console: bool) -> None:
             show(f"! {problem}", err=True, fg="yellow")
     if only_print or not loaded:
         click.echo(content, nl=False)
+    elif worker:
+        daemon.install()
+        show(f"Installed {daemon.file}.", fg="green")
+        show("The worker starts now and at every login. Check it with `order_taker doctor` on the daemon's machine.")
     elif with_console or console.file.exists():
         _install_both(daemon, console, loaded)
     else:

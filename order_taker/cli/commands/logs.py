@@ -7,12 +7,13 @@ from typing import Any
 import click
 
 from order_taker.cli.output import paint, show, show_json
+from order_taker.errors import Problem
 from order_taker.paths import Paths
 from order_taker.views.text import one_line
 
 RECENT_LINES = 200
 RESULT_LINES = 8
-PAUSE_SECONDS = 0.2
+PAUSE_SECONDS, WORKERS_PAUSE_SECONDS = 0.2, 1
 COLORS = {"warning": "yellow", "error": "red", "critical": "red"}
 
 
@@ -74,14 +75,15 @@ def _show_record(entry: dict[str, Any]) -> None:
 
 
 def _thread(ref: str, follow: bool, everything: bool, as_json: bool) -> None:
+    from order_taker.config import LOCAL
     from order_taker.views.backend import Backend
     from order_taker.views.run_output import OutputFollower
 
     backend = Backend()
     key = backend.find(ref).key
-    reader = OutputFollower(backend.host, key, everything)
+    reader = OutputFollower(backend.host_of(key), key, everything)
 
-    speaking = ""
+    speaking = trouble = ""
 
     def show_new() -> bool:
         nonlocal speaking
@@ -96,10 +98,23 @@ def _thread(ref: str, follow: bool, everything: bool, as_json: bool) -> None:
             _show_step(line.run, line.kind, line.text.strip("\n"))
         return line is not None
 
+    def keep_up() -> None:
+        """Through a move, and while a worker is away."""
+        nonlocal trouble
+        if backend.store.thread(key).machine != LOCAL:
+            time.sleep(WORKERS_PAUSE_SECONDS)
+        reader.host = backend.host_of(key)
+        try:
+            show_new()
+            trouble = ""
+        except Problem as problem:
+            if trouble != (trouble := str(problem)):
+                show(trouble, err=True, fg="yellow")
+
     if not show_new():
         show(f"{backend.ref(key)} has had no run yet, or none in the last keep_runs_days.", err=True)
     if follow:
-        _keep_showing(show_new)
+        _keep_showing(keep_up)
 
 
 def _show_step(run: str, kind: str, text: str) -> None:

@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 import click
 
 from order_taker.cli.output import json_option, paint, show, show_json
+from order_taker.config import LOCAL
 from order_taker.core.wording.messages import duration
 from order_taker.takeover import TAKE_OVER
 from order_taker.views import status as view
@@ -29,6 +30,8 @@ def status(as_json: bool, everything: bool) -> None:
         show("The daemon is not running. Start it with `order_taker run`.", fg="yellow")
     if daemon.paused:
         show("Paused: no agent starts until `order_taker unpause`.", fg="yellow")
+    for worker in daemon.workers:
+        show(f"Worker {worker.summary}.", fg="green" if worker.state == "up" else "yellow")
     for held in daemon.held_agents:
         show(view.why_held(held), fg="yellow")
     for problem in daemon.problems:
@@ -38,10 +41,10 @@ def status(as_json: bool, everything: bool) -> None:
     for notice in daemon.notices:
         show(notice, fg="yellow")
     for repo in state.repos:
-        _show_repo(repo)
+        _show_repo(repo, has_workers=bool(daemon.workers))
 
 
-def _show_repo(repo: view.RepoStatus) -> None:
+def _show_repo(repo: view.RepoStatus, has_workers: bool) -> None:
     age = datetime.now(UTC) - datetime.fromisoformat(repo.last_poll_at) if repo.last_poll_at else None
     polled = "not polled yet" if age is None else f"polled {duration(max(0, age.total_seconds()))} ago"
     click.echo(f"\n{paint(repo.name, bold=True)}  {paint(polled, dim=True)}")
@@ -53,7 +56,7 @@ def _show_repo(repo: view.RepoStatus) -> None:
         show(f"Chore: {one_line(chore.title, 60)}, {when}", indent=2, dim=True)
         if chore.problem:
             show(one_line(chore.problem, 300), indent=4, fg="yellow")
-    rows = [_row(thread) for thread in repo.threads]
+    rows = [_row(thread, has_workers) for thread in repo.threads]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for thread, row in zip(repo.threads, rows, strict=True):
         line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True) if width)
@@ -72,10 +75,11 @@ def _show_repo(repo: view.RepoStatus) -> None:
         show("No threads yet.", indent=2, dim=True)
 
 
-def _row(thread: view.ThreadStatus) -> list[str]:
+def _row(thread: view.ThreadStatus, has_workers: bool) -> list[str]:
     return [
         f"#{thread.number}",
         thread.agent or "",
+        f"on {thread.machine}" if thread.machine and (has_workers or thread.machine != LOCAL) else "",
         thread.phase,
         f"PR #{thread.pull_request}" if thread.pull_request else "",
         thread.activity,

@@ -16,6 +16,7 @@ from order_taker.core.events.labels import *  # noqa: F403
 from order_taker.core.events.life import *  # noqa: F403
 from order_taker.core.events.machine import *  # noqa: F403
 from order_taker.core.events.outbox import *  # noqa: F403
+from order_taker.core.events.placement import *  # noqa: F403
 from order_taker.core.events.pulls import *  # noqa: F403
 from order_taker.core.events.reviews import *  # noqa: F403
 from order_taker.core.events.scouting import *  # noqa: F403

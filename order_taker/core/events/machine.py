@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from order_taker.config import Agent
+from order_taker.config import LOCAL, Agent
 from order_taker.core.events.base import Event
 from order_taker.core.events.work import Taken
 from order_taker.core.ruby_state import RubyRepo
@@ -126,12 +126,14 @@ class AgentHeld(Event, frozen=True, tag="agent_held"):
     since: float
     until: float
     resets_at: float = 0
+    machine: str = LOCAL
 
 
 class HoldLifted(Event, frozen=True, tag="agent_released"):
     agent: Agent
     # Runs may try, but the trouble is not known to be over, so another failure raises no new alert.
     tentatively: bool = False
+    machine: str = LOCAL
 
 
 # Consequences of a thread's outcome that belong in the machine's stream.

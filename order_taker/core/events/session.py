@@ -90,7 +90,7 @@ class Throttled(Event, frozen=True, tag="throttled"):
     limit: int
 
 
-WaitReason = Literal["queue", "paused", "usage_limit", "logged_out", "thread_cost", "day_cost", "terminal"]
+WaitReason = Literal["queue", "paused", "usage_limit", "logged_out", "thread_cost", "day_cost", "terminal", "machine"]
 
 
 class WaitAnnounced(Event, frozen=True, tag="wait_announced"):

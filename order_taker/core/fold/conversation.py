@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from order_taker.core import events as e
+from order_taker.core.fold.undo import NEW_WORK
 from order_taker.core.records import (
     Conversation,
 )
@@ -44,8 +45,11 @@ def _waiting(thread: Thread, event: e.Event, at: float) -> Conversation:
             )
             given_at = max([talk.given_at, *(one.at for one in thread.given(event))])
             return replace(talk, inbox=inbox, unheard=unheard, go_messages=[], given_at=given_at)
-        case e.RunEnded(heard=False) if thread.run and thread.run.id == event.run:
+        case e.RunEnded() if thread.run and thread.run.id == event.run and not _stays_heard(thread, event):
             return replace(talk, unheard=thread.run.messages + talk.unheard)
+        case e.Moved():
+            inbox, unheard = (list(filter(_travels, some)) for some in (talk.inbox, talk.unheard))
+            return replace(talk, inbox=inbox, unheard=unheard)
         case e.SessionLost():
             return replace(talk, inbox=talk.unheard + talk.inbox, unheard=[])
         case e.AnswersFound():
@@ -82,6 +86,16 @@ def _waiting(thread: Thread, event: e.Event, at: float) -> Conversation:
         case e.CleanedUp() if event.rescued:
             return replace(talk, unheard=[*talk.unheard, _from_host(thread, "rescued", "\n".join(event.rescued))])
     return talk
+
+
+def _stays_heard(thread: Thread, ended: e.RunEnded) -> bool:
+    """The session of a turn that a move has cut short stays behind."""
+    return ended.heard and not (thread.moving and ended.status == "stopped")
+
+
+def _travels(message: Message) -> bool:
+    """The host's other prompts are about a workspace that stays behind."""
+    return message.kind != "host" or message.title in (*NEW_WORK, "reviewed", "forked")
 
 
 def _enqueue(talk: Conversation, message: Message, at: float) -> Conversation:
@@ -154,7 +168,7 @@ def _reply(thread: Thread, talk: Conversation, event: e.Event) -> Conversation:
             return replace(talk, asked=list(dict.fromkeys(reversed(places)))[::-1] or talk.asked)
         case e.ReplyDrafted():
             return replace(talk, draft=event.verdict)
-        case e.DraftPosted() | e.AnswersFound(overtaken=True):
+        case e.DraftPosted() | e.AnswersFound(overtaken=True) | e.Moved():
             return replace(talk, draft=None)
     return talk
 

@@ -12,7 +12,11 @@ from order_taker.core.thread import Thread
 def apply(thread: Thread, event: e.Event, at: float) -> Gates | None:
     if isinstance(event, e.CandidateMade):
         return _of_candidate(thread, event)
-    if not thread.gates or isinstance(event, e.CleanedUp) or (isinstance(event, e.AnswersFound) and event.overtaken):
+    if (
+        not thread.gates
+        or isinstance(event, e.CleanedUp | e.Moved)
+        or (isinstance(event, e.AnswersFound) and event.overtaken)
+    ):
         return None
     return _state(thread, _results(_push(thread.gates, event), event), event)
 

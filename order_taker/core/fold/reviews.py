@@ -43,6 +43,14 @@ def apply(thread: Thread, event: e.Event, at: float) -> Reviews:
             return reviews
         case e.StopRequested() | e.CleanupRequested() | e.Closed() | e.AnswersFound(overtaken=True):
             return replace(_dropped(reviews), asked=None)
+        case e.MoveRequested() if review and (opened := review.opened).pull:
+            again = e.ReviewRequested(event.by, opened.pull, len(opened.facets) > 1, opened.focus)
+            return replace(_dropped(reviews), asked=again)
+        case e.MoveRequested():
+            return _dropped(reviews)
+        case e.Moved():
+            # One may have been opened since, and its checkout stays behind too.
+            return apply(thread, e.MoveRequested("", event.machine), at)
         case e.CleanedUp():
             return replace(reviews, last=None, is_behind=False)
     return reviews

@@ -20,6 +20,12 @@ def apply(thread: Thread, event: e.Event, at: float) -> Session:
             return replace(session, agent=event.agent, id=event.session)
         case e.AgentChosen() if event.agent != session.agent:
             return replace(session, agent=event.agent, id="", totals=Usage(), briefed=[], waits=[])
+        case e.MoveRequested() if run:
+            return replace(session, run=replace(run, stopping=True))
+        case e.Moved():
+            return replace(session, id="", totals=Usage(), briefed=[], waits=[], used_at=thread.version + 1)
+        case e.MachineReturned():
+            return replace(session, waits=[reason for reason in session.waits if reason != "machine"])
         case e.SessionForked():
             return replace(session, totals=event.totals)
         case e.TerminalOpened():

@@ -34,7 +34,7 @@ def apply(thread: Thread, event: e.Event, at: float) -> Undo:
             return replace(undo, is_publishing=False)
         case e.UndoFailed() | e.StepFailed() | e.StopRequested() | e.AnswersFound(overtaken=True):
             return Undo(undo.turns)
-        case e.CleanedUp():
+        case e.CleanedUp() | e.Moved():
             return Undo()
     return Undo(undo.turns) if ends_round(thread, event) else undo
 

@@ -17,6 +17,8 @@ CUT_SHORT = ("stopped", "timed_out", "failed", "died", "stalled")
 def apply(thread: Thread, event: e.Event, at: float) -> Unpublished:
     if isinstance(event, e.CleanedUp):
         return Unpublished()
+    if isinstance(event, e.Moved):
+        return Unpublished(unproposed=thread.unpublished.unproposed)
     work = _telling(thread, _handing_in(thread, event), event)
     requests = _left(thread, event) if isinstance(event, e.Undone) else _requests(thread.unpublished, event)
     return work if requests is work.requests else replace(work, requests=requests)

@@ -12,6 +12,7 @@ from order_taker.core.text.commands import command_in
 from order_taker.core.thread import Thread
 from order_taker.core.values import NewIssue
 from order_taker.core.wording import changes as wording
+from order_taker.core.wording import placement
 from order_taker.core.wording.pull_text import MAX_TITLE
 from order_taker.errors import Problem
 
@@ -75,6 +76,21 @@ def model(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
     pinned = [e.AgentChosen(whose)] if name and not thread.next_agent else []
     chosen = [e.ModelChosen(name)] if name != thread.choices.model else []
     return [*pinned, *chosen, *say(order.place, wording.model_changed(thread, whose, name))]
+
+
+def move(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
+    wanted, now = _argument(order).lower(), thread.work.placement
+    if not thread.enrolled:
+        raise Problem(placement.NOTHING_TO_MOVE)
+    if now.moving_to:
+        raise Problem(placement.already_moving(now.moving_to))
+    if wanted and wanted == now.machine:
+        return say(order.place, placement.already_there(wanted))
+    if wanted not in settings.run_on:
+        raise Problem(placement.not_listed(wanted, [name for name in settings.run_on if name != now.machine]))
+    if thread.terminal:
+        raise Problem(placement.IN_A_TERMINAL)
+    return [e.MoveRequested(order.by, wanted), *say(order.place, placement.AFTER_THE_PUSH * thread.pushing)]
 
 
 def fork(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:

@@ -30,9 +30,10 @@ COMMANDS = {
     "agent": changes.agent,
     "model": changes.model,
     "fork": changes.fork,
+    "move": changes.move,
 }
 # What stands below one of these depends on it, and so waits if it is refused.
-CHANGES = ("undo", "plan", "base", "agent", "model")
+CHANGES = ("undo", "plan", "base", "agent", "model", "move")
 MAX_COMMANDS = 10
 
 

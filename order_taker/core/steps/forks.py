@@ -60,5 +60,5 @@ def may_copy_session(thread: Thread, origin: Thread, settings: Repo) -> bool:
     assigned = thread.forks.origin
     if not assigned or thread.session.id or settings.sandbox or (origin.workspace and origin.workspace.sandboxed):
         return False
-    is_same = (origin.agent, origin.session.id) == (thread.agent, assigned.session)
+    is_same = (origin.machine, origin.agent, origin.session.id) == (thread.machine, thread.agent, assigned.session)
     return bool(assigned.session) and is_same and origin.session.used_at < assigned.position

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from typing import NamedTuple
 
-from order_taker.config import Repo
+from order_taker.config import LOCAL, Repo
 from order_taker.config.settings import ConfigFile
 from order_taker.core.values import Key, Stage
 
@@ -18,23 +18,26 @@ class Pool(NamedTuple):
     stage: Stage | None
     repo: str = ""
     size: float = math.inf
+    machine: str = LOCAL
 
     @property
     def is_agents(self) -> bool:
         return self.stage is not None
 
 
-def pool_of(stage: Stage, settings: Repo, file: ConfigFile) -> Pool:
-    """The repos share each stage's pool, except one that gives it a size of its own."""
+def pool_of(stage: Stage, settings: Repo, file: ConfigFile, machine: str, slots: int) -> Pool:
+    """The repos share each stage's pool on a machine, except one that gives it a size of its own."""
     if stage in COMMANDS:
-        return Pool(None, settings.name, file.max_concurrent_runs)
+        return Pool(None, settings.name, slots, machine)
     size = settings.stages.of(stage).max_concurrent
-    return Pool(stage, "" if size == file.stages.of(stage).max_concurrent else settings.name, size or math.inf)
+    repo = "" if size == file.stages.of(stage).max_concurrent else settings.name
+    return Pool(stage, repo, size or math.inf, machine)
 
 
 def has_room(running: Counter[Pool], pool: Pool, max_runs: int) -> bool:
     """There may be twice as many commands as agents, since one repo may hold only half of them."""
-    alike = sum(count for other, count in running.items() if other.is_agents == pool.is_agents)
+    kind = pool.machine, pool.is_agents
+    alike = sum(count for other, count in running.items() if (other.machine, other.is_agents) == kind)
     return alike < max_runs * (1 if pool.is_agents else 2) and running[pool] < pool.size
 
 

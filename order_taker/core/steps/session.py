@@ -90,20 +90,21 @@ def _throttled(thread: Thread, settings: Repo, now: float) -> a.Action | None:
 
 
 def hold_agent(thread: Thread, agent: Agent, ended: e.RunEnded, outlook: Outlook) -> list[e.Event]:
-    """A usage limit or a lost login is nobody's bad work: hold the agent everywhere, say so once, and try later."""
+    """A usage limit or a lost login is nobody's bad work: hold the agent on its machine, say so once, and retry."""
     now, earlier = outlook.now, outlook.holds.get(agent)
     if ended.status == "usage_limit":
         fallback = now + (STALE_RESET if ended.resets_at else UNKNOWN_RESET)
         until = ended.resets_at + AFTER_RESET if ended.resets_at > now else fallback
-        hold = e.AgentHeld(agent, "usage_limit", now, until, ended.resets_at)
+        hold = e.AgentHeld(agent, "usage_limit", now, until, ended.resets_at, thread.machine)
         is_news = "usage_limit" not in thread.session.waits or (
             ended.resets_at > now and not (earlier and earlier.until > now)
         )
         text = messages.usage_limit(hold) + _offer(thread, hold, outlook)
     else:
         since = earlier.since if earlier and earlier.reason == "logged_out" else now
-        hold = e.AgentHeld(agent, "logged_out", since, now + min(LAST_LOGIN_RETRY, FIRST_LOGIN_RETRY + now - since))
-        is_news, text = since == now, messages.logged_out(agent)
+        until = now + min(LAST_LOGIN_RETRY, FIRST_LOGIN_RETRY + now - since)
+        hold = e.AgentHeld(agent, "logged_out", since, until, machine=thread.machine)
+        is_news, text = since == now, messages.logged_out(agent, thread.machine)
     if thread.ending or thread.halted:
         return [hold, *remark(thread, messages.paragraphs(messages.run_refused(hold), messages.RETRY))]
     told = [e.WaitAnnounced(hold.reason), *remark(thread, text)] if is_news else []

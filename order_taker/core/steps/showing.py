@@ -5,6 +5,7 @@ from order_taker.core import actions as a
 from order_taker.core import events as e
 from order_taker.core.outlook import Outlook
 from order_taker.core.steps.conversation import remark, say
+from order_taker.core.steps.placement import seen_from
 from order_taker.core.steps.steering import why_comments_wait
 from order_taker.core.thread import Thread
 from order_taker.core.values import Edit, Reaction
@@ -47,6 +48,7 @@ def _late_reactions(thread: Thread) -> a.Action | None:
 def show(thread: Thread, settings: Repo, outlook: Outlook, doing: str, place: int) -> list[e.Event]:
     """What `ShowStatus` leads to. `doing` is the run's latest step, and `place` is in the queue, or zero."""
     if thread.showing.status_asked:
+        outlook = seen_from(thread, settings, outlook)
         told = status.status(thread, settings, outlook, doing, place, why_comments_wait(thread, outlook))
         return [
             e.StatusReported(),

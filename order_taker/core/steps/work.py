@@ -20,7 +20,7 @@ def open_workspace(thread: Thread, settings: Repo) -> a.Action:
         return a.Conclude(e.WorkRefused(messages.FORK))
     kept = thread.work.retired if pull and thread.work.retired and thread.work.retired.branch == pull.head else None
     delivery = (thread.work.taken and thread.work.taken.delivery) or settings.delivery
-    linked = thread.scouting.found.branch if thread.scouting.found else ""
+    linked = thread.work.placement.carried or (thread.scouting.found.branch if thread.scouting.found else "")
     return a.OpenWorkspace(thread.workspace or kept, pull, thread.work.rounds + 1, delivery == "follow_up", linked)
 
 

@@ -2,7 +2,21 @@
 
 import re
 
-NAMES = ("status", "stop", "sync", "publish", "review", "help", "undo", "plan", "base", "agent", "model", "fork")
+NAMES = (
+    "status",
+    "stop",
+    "sync",
+    "publish",
+    "review",
+    "help",
+    "undo",
+    "plan",
+    "base",
+    "agent",
+    "model",
+    "fork",
+    "move",
+)
 # What stands beside these is part of the comment. Beside any other, it is the argument.
 TAKE_TEXT = ("stop", "plan", "fork")
 # Two neighbouring letters swapped. These are refused, where they would otherwise go to the agent as text.
@@ -33,7 +47,7 @@ def split_commands(text: str) -> tuple[tuple[str, ...], str]:
         if name := command_in(row):
             word, rest = word_in(row), beside(row)
             lines.append(f"/{word}" if name in TAKE_TEXT else f"/{word} {rest}".rstrip())
-            if name == "fork" and command_in(rest) in ("base", "agent", "model"):
+            if name == "fork" and command_in(rest) in ("base", "agent", "model", "move"):
                 lines.append(rest)
             elif name in TAKE_TEXT and rest:
                 prose.append(rest)

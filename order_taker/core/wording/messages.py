@@ -5,7 +5,7 @@ import re
 from datetime import UTC, datetime
 
 from order_taker.agents import CLIS
-from order_taker.config import Agent, Settings
+from order_taker.config import LOCAL, Agent, Settings
 from order_taker.core import events as e
 from order_taker.core.values import Pull
 from order_taker.core.wording import pushes
@@ -47,6 +47,7 @@ HELP = """\
 - `/agent codex` change the agent
 - `/model NAME` or `default`
 - `/fork TEXT` try another way
+- `/move NAME` change the machine
 - `/help` this list
 
 Put commands at the top, one to a line. The rest goes to the agent, and your go word starts work."""
@@ -209,13 +210,26 @@ def step_failed(failure: e.StepFailed) -> str:
     return paragraphs(opening[failure.step], block(failure.cause), advice, f"Your turn: mend that, then {retry}.")
 
 
-def rescued(refs: tuple[str, ...]) -> str:
+def clone_on(machine: str) -> str:
+    return "your clone" if machine == LOCAL else f"the clone on {code(machine)}"
+
+
+def _machine(name: str) -> str:
+    return "the machine" if name == LOCAL else code(name)
+
+
+def rescued(refs: tuple[str, ...], machine: str = LOCAL) -> str:
+    return f"Cleaned up. {saved_as(refs, clone_on(machine))}"
+
+
+def saved_as(refs: tuple[str, ...], clone: str, can_ask: bool = True) -> str:
     """A repository inside the workspace has a history of its own, under the workspace's ref and a number."""
     inner = [ref for ref in refs if re.search(r"/\d+-[\d-]+$", ref)]
     own = [ref for ref in refs if ref not in inner]
+    otherwise = ", or reply and ask for it" if can_ask else " there"
     return paragraphs(
-        f"Cleaned up. Work that was not pushed is saved in your clone as {' and '.join(map(code, refs))}.",
-        *(f"To get it back, run {code(f'git switch -c rescued {ref}')}, or reply and ask for it." for ref in own[:1]),
+        f"Work that was not pushed is saved in {clone} as {' and '.join(map(code, refs))}.",
+        *(f"To get it back, run {code(f'git switch -c rescued {ref}')}{otherwise}." for ref in own[:1]),
         *(
             f"{code(ref)} is from a submodule, or another repository inside the workspace. "
             f"To get it back, run {code(f'git fetch PATH_OF_YOUR_CLONE {ref}:rescued')} in that repository."
@@ -280,6 +294,7 @@ def _reset(hold: e.AgentHeld, with_wait: bool = True) -> str:
 
 def run_refused(hold: e.AgentHeld) -> str:
     what = "has reached its usage limit" if hold.reason == "usage_limit" else "could not sign in"
+    what += "" if hold.machine == LOCAL else f" on {code(hold.machine)}"
     return f"{'⏳' if hold.reason == 'usage_limit' else '⚠️'} {NAMES[hold.agent]} {what}."
 
 
@@ -291,15 +306,17 @@ def agent_offered(agent: Agent) -> str:
     return f" `/agent {agent}` has {NAMES[agent]} carry on now."
 
 
-def logged_out(agent: Agent) -> str:
+def logged_out(agent: Agent, machine: str = LOCAL) -> str:
     fix = code(CLIS[agent].login_command)
-    return f"⚠️ {NAMES[agent]} could not sign in. Your turn: run {fix} on the machine. Queued work then carries on."
+    where = _machine(machine)
+    return f"⚠️ {NAMES[agent]} could not sign in. Your turn: run {fix} on {where}. Queued work then carries on."
 
 
 def waiting_for(hold: e.AgentHeld) -> str:
     if hold.reason == "usage_limit":
         return f"{run_refused(hold)} My turn: I start on this {_reset(hold, with_wait=False)}."
-    return f"This is queued until {NAMES[hold.agent]} is signed in again on the machine. It then starts by itself."
+    where = _machine(hold.machine)
+    return f"This is queued until {NAMES[hold.agent]} is signed in again on {where}. It then starts by itself."
 
 
 def thread_capped(spent: float, cap: float, is_epic: bool) -> str:

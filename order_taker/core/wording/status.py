@@ -1,7 +1,7 @@
 """The texts of `/status` and of a long run's progress comment."""
 
 from order_taker.agents import CLIS
-from order_taker.config import Repo
+from order_taker.config import LOCAL, Repo
 from order_taker.core.outlook import Outlook
 from order_taker.core.records import Epic, Gates, Run
 from order_taker.core.thread import Thread
@@ -47,6 +47,7 @@ def status(thread: Thread, settings: Repo, outlook: Outlook, doing: str, place: 
     rows = {
         "Phase": thread.phase + (f", on #{thread.pull.number}" if thread.open_pull and thread.pull else ""),
         "Agent": _agent(thread) if thread.choices.had_model or thread.choices.agent else "",
+        "Machine": _machine(thread, settings, outlook),
         "Base": thread.choices.base and code(thread.choices.base),
         "Held": "text below a command that was refused" if thread.commands.refused else "",
         "Now": _running(thread.runs[0], outlook.now) if thread.runs else _activity(thread),
@@ -72,6 +73,13 @@ def _activity(thread: Thread) -> str:
     """The eyes on the `/status` itself are nothing to speak of."""
     is_idle = thread.activity == "posting" and all(item.write.optional for item in thread.outbox.waiting)
     return "nothing" if is_idle else thread.activity or "nothing"
+
+
+def _machine(thread: Thread, settings: Repo, outlook: Outlook) -> str:
+    if not (name := thread.work.placement.machine) or {name, *settings.run_on} == {LOCAL}:
+        return ""
+    worker = outlook.workers.get(name)
+    return code(name) + ", which is away" * bool(worker and worker.state == "away")
 
 
 def _agent(thread: Thread) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from order_taker.core.records import Unpublished
 from order_taker.core.thread import Thread
 from order_taker.core.values import HOST, PERSON, SETUP, Deed, Inventory, Names, Uncommitted
-from order_taker.core.wording.messages import code
+from order_taker.core.wording.messages import clone_on, code
 
 MAX_NAMED = 8
 
@@ -27,20 +27,20 @@ DEEDS = {
     "committed": "I committed {names} as {result}, without git hooks.",
     "replayed": "Pushed commits were rewritten in the workspace, so the result is a new commit, {result}.",
     "unchanged": "Pushed commits were rewritten in the workspace, but no file changed, so they stay as they were.",
-    "saved_branch": "The work on {names} is not part of this branch. It is saved in your clone as {result}.",
-    "saved_overwritten": "Your work in the workspace was overwritten{in_names}. It is saved in your clone as {result}.",
-    "set_aside": "Changes{in_names} were in the way of newer commits. They are saved in your clone as {result}.",
+    "saved_branch": "The work on {names} is not part of this branch. It is saved in {clone} as {result}.",
+    "saved_overwritten": "Your work in the workspace was overwritten{in_names}. It is saved in {clone} as {result}.",
+    "set_aside": "Changes{in_names} were in the way of newer commits. They are saved in {clone} as {result}.",
     "reverted": "I took back the last turn's changes{in_names}, with a new commit.",
-    "taken_out": "I took the last turn's unpushed changes{in_names} out. They are saved in your clone as {result}.",
+    "taken_out": "I took the last turn's unpushed changes{in_names} out. They are saved in {clone} as {result}.",
     "pushed": "The agent pushed {result} by itself, past the gates.",
-    "remade": "The workspace had to be made again. What it held is saved in your clone as {result}.",
+    "remade": "The workspace had to be made again. What it held is saved in {clone} as {result}.",
 }
 
 
 def line(thread: Thread, pushed: str = "") -> str:
     """`pushed` is the commit that has just reached the origin, if one has."""
     work = thread.unpublished
-    deeds = [_deed(deed) for deed in work.inventory.deeds if deed not in work.reported]
+    deeds = [_deed(deed, thread.machine) for deed in work.inventory.deeds if deed not in work.reported]
     if pushed and thread.gates and thread.gates.carries_unfinished:
         deeds.insert(0, "It includes commits of an earlier request that did not finish.")
     remains = [] if thread.ending else list(_remains(thread))
@@ -70,10 +70,12 @@ def origin(thread: Thread, pushed: str) -> str:
     return "I made no push." if by_the_agent else "Nothing was pushed."
 
 
-def _deed(deed: Deed) -> str:
+def _deed(deed: Deed, machine: str) -> str:
     result = code(deed.result) if deed.result.startswith("refs/") else deed.result[:7]
     names = listed(deed.names)
-    return DEEDS[deed.kind].format(names=names, in_names=names and f" in {names}", result=result)
+    return DEEDS[deed.kind].format(
+        names=names, in_names=names and f" in {names}", result=result, clone=clone_on(machine)
+    )
 
 
 def _remains(thread: Thread) -> Iterator[str]:

@@ -32,12 +32,14 @@ from order_taker.host.sandbox.mirror import Mirror
 from order_taker.host.sandbox.srt import Box
 from order_taker.host.site import Launch, Site
 from order_taker.paths import Paths
+from order_taker.system import key_files
 from order_taker.system.files import delete, remove
 
 # Parts of a home that may have been moved out of it.
 MOVED = (
     "XDG_CONFIG_HOME",
     "XDG_DATA_HOME",
+    "XDG_STATE_HOME",
     "XDG_RUNTIME_DIR",
     "GH_CONFIG_DIR",
     *(cli.home_variable for cli in CLIS.values()),
@@ -53,7 +55,8 @@ def private_paths(config: Config) -> tuple[Path, ...]:
     """What the config names that no sandbox may read."""
     github, webhook = config.file.github, config.file.webhook
     keys = (config.file.env_file, github.token_file, github.private_key_file, webhook.secret_file if webhook else None)
-    return (*(Path(key) for key in keys if key), *(repo.clone for repo in config.repos.values()))
+    clones = (repo.clone for repo in config.repos.values())
+    return (*(Path(key) for key in keys if key), *key_files.private(config), *clones)
 
 
 def box_for(settings: Repo, paths: Paths, environ: Mapping[str, str], hidden: tuple[Path, ...], home: Path) -> Box:

@@ -1,0 +1,126 @@
+"""Wires a worker together. It can be killed at any instant, so stopping is just exiting."""
+
+import os
+import shutil
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+
+import structlog
+
+from order_taker import __version__, config
+from order_taker.config import Config
+from order_taker.errors import Problem
+from order_taker.fleet.installed import server_of
+from order_taker.fleet.requests import Examine
+from order_taker.host import api
+from order_taker.hosts import local_host
+from order_taker.logs import configure_logs
+from order_taker.pacing import SteadyClock
+from order_taker.paths import Paths
+from order_taker.system import locks
+from order_taker.system.env_file import adopt
+from order_taker.system.environment import credentials_in
+from order_taker.system.memory import share_one_heap
+from order_taker.system.shortage import allow_more_descriptors
+from order_taker.worker import visits
+from order_taker.worker.desk import Desk
+from order_taker.worker.door import Door
+from order_taker.worker.signing_in import credentials
+
+# A user's token is read again this often, since no refusal from the forge's API tells a worker that it has changed.
+RENEW_SECONDS = 60
+Examining = Callable[[Paths, Mapping[str, str], Examine], list[tuple[str, str, str]]]
+log = structlog.get_logger()
+
+
+class Setup:
+    """The config as it is now, or else as it last was when it was good, and its sign-in."""
+
+    def __init__(self, paths: Paths, shell: Mapping[str, str]) -> None:
+        self._paths, self._lock = paths, threading.Lock()
+        self._stamp, self._config = self._stamp_now(), config.load(paths.config)
+        self.environ = adopt(self._config, shell)
+        self._credentials, self._renewed = credentials(self._config, self.environ), time.monotonic()
+        self._earlier: set[str] = set()
+
+    def _stamp_now(self) -> object:
+        with suppress(OSError):
+            status = self._paths.config.stat()
+            return status.st_mtime_ns, status.st_size, status.st_ino
+        return None
+
+    def config(self) -> Config:
+        # Logging redacts, which asks for the config again.
+        if (stamp := self._stamp_now()) != self._stamp and self._lock.acquire(blocking=False):
+            try:
+                self._stamp, fresh = stamp, config.load(self._paths.config)
+                self._earlier |= set(self._credentials.secrets())
+                self._credentials, self._config = credentials(fresh, self.environ), fresh
+            except Problem as problem:
+                self._stamp = stamp
+                log.warning(f"{problem} The last good config is still in use.")
+            finally:
+                self._lock.release()
+        return self._config
+
+    def token(self) -> str:
+        if time.monotonic() > self._renewed + RENEW_SECONDS:
+            self._renewed = time.monotonic()
+            self._credentials.renew()
+        try:
+            return self._credentials.token()
+        except Exception as error:
+            raise Problem(f"The worker could not sign in for git. {error}") from None
+
+    def secrets(self) -> list[str]:
+        return [*self._earlier, *self._credentials.secrets()]
+
+
+def desk_of(name: str, paths: Paths, setup: Setup, examine: Examining, clock: Callable[[], float]) -> Desk:
+    paths.make_private()
+    return Desk(
+        name,
+        local_host(paths, setup.environ, setup.config, setup.token, setup.secrets),
+        setup.config,
+        lambda: [*setup.secrets(), *credentials_in(setup.environ)],
+        clock,
+        partial(examine, paths, setup.environ),
+        partial(visits.prepare, name, paths, setup.environ),
+    )
+
+
+def run(name: str, paths: Paths, examine: Examining) -> None:
+    for number in (signal.SIGTERM, signal.SIGINT):
+        # Runs stay alive under their supervisors, for the next worker to adopt.
+        signal.signal(number, lambda *_: os._exit(0))
+    # The config is read again whenever it changes.
+    signal.signal(signal.SIGHUP, lambda *_: None)
+    allow_more_descriptors()
+    share_one_heap()
+    server = server_of(config.load(paths.config))
+    setup, clock, own = Setup(paths, os.environ), SteadyClock(time.time), paths.of_worker(name)
+    if not shutil.which("git", path=setup.environ.get("PATH")):
+        raise Problem("git is not on PATH. Install it.")
+    paths.make_private()
+    desk = desk_of(name, own, setup, examine, clock)
+    if locks.acquire(locks.daemon_lock(own)) is None:
+        raise Problem(f"A worker named {name} is already running on this machine. Stop it first, or leave it be.")
+    colors = sys.stderr.isatty() and not os.environ.get("NO_COLOR")
+    configure_logs(own.log, lambda text: desk.host.ask(api.Redact(text)), colors)
+    log.info("started", version=__version__, worker=name, key=server.seal.fingerprint)
+    reported: str | None = None
+
+    def report(problem: str) -> None:
+        nonlocal reported
+        if problem != reported:
+            log.warning(problem) if problem else log.info("connected", address=server.settings.address)
+        reported = problem
+
+    from order_taker.fleet.engine import serve
+
+    serve(server, name, Door(name, clock, desk.serve).answer, report)
