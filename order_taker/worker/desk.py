@@ -45,6 +45,7 @@ class Desk:
     name: str
     host: api.Host
     config: Callable[[], Config]
+    server: Callable[[], str]
     secrets: Callable[[], list[str]]
     clock: Callable[[], float]
     examine: Callable[[requests.Examine], list[tuple[str, str, str]]]
@@ -93,7 +94,10 @@ class Desk:
                 while self.host.ask(api.IsAlive(scope.key, run)):
                     if arrival.abandoned.wait(LOOK_SECONDS):
                         raise api.Cancelled
-        if not (own := getattr(request, "scope", None)) or isinstance(request, UNLOCKED):
+        # git would hand this machine's token to the daemon's forge. A face names none, and reaches none.
+        if (own := getattr(request, "scope", None)) and own.server not in ("", self.server()):
+            raise Problem(f"The config is for {self.server()}, and the daemon's for {own.server}. Make them agree.")
+        if not own or isinstance(request, UNLOCKED):
             return self.host.ask(request)
         with self._turn(own.key, arrival), self._locked(own, arrival):
             token = waits.MAY_PUSH.set(self._may_push)

@@ -4,16 +4,13 @@ import os
 import shutil
 import signal
 import sys
-import threading
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from functools import partial
 
 import structlog
 
 from order_taker import __version__, config
-from order_taker.config import Config
 from order_taker.errors import Problem
 from order_taker.fleet.installed import server_of
 from order_taker.fleet.requests import Examine
@@ -23,62 +20,16 @@ from order_taker.logs import configure_logs
 from order_taker.pacing import SteadyClock
 from order_taker.paths import Paths
 from order_taker.system import locks
-from order_taker.system.env_file import adopt
 from order_taker.system.environment import credentials_in
 from order_taker.system.memory import share_one_heap
 from order_taker.system.shortage import allow_more_descriptors
 from order_taker.worker import visits
 from order_taker.worker.desk import Desk
 from order_taker.worker.door import Door
-from order_taker.worker.signing_in import credentials
+from order_taker.worker.setup import Setup
 
-# A user's token is read again this often, since no refusal from the forge's API tells a worker that it has changed.
-RENEW_SECONDS = 60
 Examining = Callable[[Paths, Mapping[str, str], Examine], list[tuple[str, str, str]]]
 log = structlog.get_logger()
-
-
-class Setup:
-    """The config as it is now, or else as it last was when it was good, and its sign-in."""
-
-    def __init__(self, paths: Paths, shell: Mapping[str, str]) -> None:
-        self._paths, self._lock = paths, threading.Lock()
-        self._stamp, self._config = self._stamp_now(), config.load(paths.config)
-        self.environ = adopt(self._config, shell)
-        self._credentials, self._renewed = credentials(self._config, self.environ), time.monotonic()
-        self._earlier: set[str] = set()
-
-    def _stamp_now(self) -> object:
-        with suppress(OSError):
-            status = self._paths.config.stat()
-            return status.st_mtime_ns, status.st_size, status.st_ino
-        return None
-
-    def config(self) -> Config:
-        # Logging redacts, which asks for the config again.
-        if (stamp := self._stamp_now()) != self._stamp and self._lock.acquire(blocking=False):
-            try:
-                self._stamp, fresh = stamp, config.load(self._paths.config)
-                self._earlier |= set(self._credentials.secrets())
-                self._credentials, self._config = credentials(fresh, self.environ), fresh
-            except Problem as problem:
-                self._stamp = stamp
-                log.warning(f"{problem} The last good config is still in use.")
-            finally:
-                self._lock.release()
-        return self._config
-
-    def token(self) -> str:
-        if time.monotonic() > self._renewed + RENEW_SECONDS:
-            self._renewed = time.monotonic()
-            self._credentials.renew()
-        try:
-            return self._credentials.token()
-        except Exception as error:
-            raise Problem(f"The worker could not sign in for git. {error}") from None
-
-    def secrets(self) -> list[str]:
-        return [*self._earlier, *self._credentials.secrets()]
 
 
 def desk_of(name: str, paths: Paths, setup: Setup, examine: Examining, clock: Callable[[], float]) -> Desk:
@@ -87,6 +38,7 @@ def desk_of(name: str, paths: Paths, setup: Setup, examine: Examining, clock: Ca
         name,
         local_host(paths, setup.environ, setup.config, setup.token, setup.secrets),
         setup.config,
+        setup.server,
         lambda: [*setup.secrets(), *credentials_in(setup.environ)],
         clock,
         partial(examine, paths, setup.environ),

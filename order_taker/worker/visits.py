@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from order_taker import config
+from order_taker import config, forges
 from order_taker.errors import Problem
 from order_taker.host import api
 from order_taker.hosts import local_host
@@ -19,7 +19,6 @@ from order_taker.paths import Paths
 from order_taker.system.env_file import with_env_file
 from order_taker.system.files import write_atomically
 from order_taker.system.variables import is_plain
-from order_taker.worker.signing_in import tokens
 
 
 class Visit(Struct, frozen=True):
@@ -52,15 +51,13 @@ def receive(name: str, file: Path) -> int:
     os.environ.update(visit.environ)
     settings = config.load(paths.config)
     environ = with_env_file(settings, os.environ)
-    secrets = tokens(settings, environ)
+    secrets: list[str] = []
+    with suppress(Problem):
+        secrets = forges.token(settings.file.forge, environ).secrets()
     host = local_host(paths, environ, lambda: settings, str, lambda: secrets)
     if not host.ask(api.Lock(key)):
         print(f"A run or another terminal on {name} has this thread. Waiting for it to finish.", file=sys.stderr)
         host.ask(api.Lock(key, wait=True))
     # The terminal is lost with ssh, as after a `/stop`, and an agent may pay that no heed.
     signal.signal(signal.SIGHUP, lambda *_: host.ask(api.Cancel(key)))
-    try:
-        return host.ask(visit.session)
-    finally:
-        with suppress(OSError):
-            host.ask(api.Unlock(key))
+    return host.ask(visit.session)
