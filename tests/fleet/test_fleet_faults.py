@@ -10,7 +10,7 @@ pytestmark = pytest.mark.programs
 
 def finish_unseen(fleet, mini):
     mini.agent.release()
-    fleet.until(lambda: list(mini.paths.runs.glob("[0-9]*/*/result.json")))
+    fleet.until(lambda: list(mini.paths.runs.glob("[0-9]*/*/run.json")))
 
 
 def killed_worker(fleet, mini):
@@ -89,7 +89,7 @@ def test_a_move_off_a_lost_worker_goes_on_from_the_pushed_branch_and_the_worker_
     [ref] = w.events(issue, e.MachineLeft)[0].rescued
     assert ref in told and mini.git("show", f"{ref}:unpushed.txt") == "hello"
     assert (mini.home / "torn-down").exists() and not list(mini.paths.worktrees.glob("*/*/*"))
-    assert '"stopped"' in sorted(mini.paths.runs.glob("[0-9]*/*/result.json"))[1].read_text()
+    assert '"stopped"' in sorted(mini.paths.runs.glob("[0-9]*/*/run.json"))[1].read_text()
 
     # Back again, where it must not find what was left there.
     mini.agent.on(stage="writing", shell=commit("third.txt"))

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from pathlib import Path
 
 from order_taker.demo.agent import ScriptedAgent
 from order_taker.health import read_health
@@ -77,10 +78,40 @@ class Server(Program):
         return self
 
 
+class Sshd(Program):
+    """Lets the world's `ssh NAME` into one worker's home. Neither side reads this machine's own settings."""
+
+    def __init__(self, w, worker):
+        sshd, ssh = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin"), shutil.which("ssh")
+        if not (sshd and ssh):
+            _unavailable("sshd is not installed. Run `apt-get install openssh-server`.")
+        root, port = w.root / "ssh", free_port()
+        root.mkdir()
+        for name in ("host", "user"):
+            subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", root / name], check=True)
+        (root / "known").write_text(f"[127.0.0.1]:{port} {(root / 'host.pub').read_text()}")
+        (root / "config").write_text(
+            f"Host {worker.name}\nHostName 127.0.0.1\nPort {port}\nIdentityFile {root}/user\nIdentitiesOnly yes\n"
+            f"IdentityAgent none\nBatchMode yes\nUserKnownHostsFile {root}/known\nGlobalKnownHostsFile none\n"
+        )
+        (w.bin / "ssh").write_text(f'#!/bin/sh\nexec {ssh} -F {root}/config "$@"\n')
+        (w.bin / "ssh").chmod(0o755)
+        (root / "sshd_config").write_text(
+            f"ListenAddress 127.0.0.1:{port}\nHostKey {root}/host\nAuthorizedKeysFile {root}/user.pub\nPidFile none\n"
+            f"StrictModes no\nUsePAM no\nPasswordAuthentication no\nPermitUserRC no\nSetEnv HOME={worker.home}\n"
+        )
+        if os.geteuid() == 0 and sys.platform == "linux":
+            # Its service would make this.
+            Path("/run/sshd").mkdir(exist_ok=True)
+        self.launch([sshd, "-D", "-e", "-f", root / "sshd_config"], root, {})
+        self.await_port(port)
+
+
 class Link:
     """The network between one machine and the server. While it is cut, nothing passes and nothing is refused."""
 
-    def __init__(self, port):
+    def __init__(self, port, tls=None):
+        self._tls = tls
         self._target, self._listener = port, socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
         self._whole = threading.Event()
@@ -94,8 +125,12 @@ class Link:
             while True:
                 threading.Thread(target=self._relay, args=[self._listener.accept()[0]], daemon=True).start()
 
-    def _relay(self, near):
-        with suppress(OSError), near, socket.create_connection(("127.0.0.1", self._target)) as far:
+    def _relay(self, accepted):
+        with (
+            suppress(OSError),
+            self._tls.wrap_socket(accepted, server_side=True) if self._tls else accepted as near,
+            socket.create_connection(("127.0.0.1", self._target)) as far,
+        ):
             for end in (near, far):
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while True:
@@ -170,6 +205,9 @@ class Fleet:
         self._closing += [worker.close, *([link.close] if link else [])]
         self.w.configure(run_on=list(self.workers))
         return worker
+
+    def let_in(self, worker):
+        self._closing.append(Sshd(self.w, worker).kill)
 
     def start(self):
         self.server.start()
