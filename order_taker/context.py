@@ -72,7 +72,14 @@ class Context:
         self.store.on_change()
 
     def watch_workers(self) -> None:
-        self.host.watch(workers(self.config))
+        """Those that are listed, and no others."""
+        listed = workers(self.config)
+        for worker in self.host.presence.keys() - listed:
+            self.host.forget(worker)
+            with self._reporting:
+                self.health.workers = {name: one for name, one in self.health.workers.items() if name != worker}
+            self.report(f"worker {worker}", "")
+        self.host.watch(listed)
 
     def slots(self, machine: str) -> int:
         if machine == LOCAL:

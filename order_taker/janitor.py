@@ -19,7 +19,6 @@ class Janitor:
 
     def step(self) -> float:
         context = self._context
-        context.watch_workers()
         up = [name for name, presence in context.host.presence.items() if presence.state == "up"]
         for machine in (LOCAL, *up):
             if self._due.get(machine, -math.inf) <= context.steady():
@@ -27,7 +26,7 @@ class Janitor:
                     stop_unlogged_runs(context, machine)
                     prune_runs(context, machine)
                     self._due[machine] = context.steady() + INTERVAL
-        return RETRY if context.host.presence else max(1, self._due[LOCAL] - context.steady())
+        return RETRY if context.config.file.temporal else max(1, self._due[LOCAL] - context.steady())
 
 
 def stop_unlogged_runs(context: Context, machine: str = LOCAL) -> None:

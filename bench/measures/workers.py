@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from statistics import median
 
@@ -9,6 +10,8 @@ from bench import rig
 from bench.rows import Row, at_most
 from order_taker.core import events as e
 from order_taker.demo.standin import Issue
+from order_taker.host import api
+from order_taker.views.backend import Backend
 from tests.support.fleet import Fleet
 from tests.support.world import GO, World
 
@@ -26,6 +29,7 @@ def _fleet(*names: str) -> Iterator[Fleet]:
 
 
 def measure() -> Iterator[Row]:
+    yield from _alone()
     here, there = _turns(), _turns("mini")
     yield at_most("What a worker adds to a thread's first planning turn", there[0] - here[0], 0.5, " s")
     yield at_most("What it adds to a later planning turn", there[1] - here[1], 0.5, " s")
@@ -33,6 +37,31 @@ def measure() -> Iterator[Row]:
     one, three = _rate("a"), _rate("a", "b", "c")
     result = f"{three / one:.2f} times ({three * 60:.1f} and {one * 60:.1f} a minute)"
     yield Row(f"Runs of {SLEEP} s that three workers finish, against one", result, "at least 2.7", three / one >= 2.7)
+    yield Row("Requests a second that the small server carries, from 8 callers", f"{_requests():.0f}")
+
+
+def _alone() -> Iterator[Row]:
+    starts, sizes, loaded = [], [], False
+    with rig.world() as w:
+        for _ in range(SAMPLES):
+            began = time.time()
+            with rig.daemon(w) as process:
+                starts.append(w.github.requests[0].time - began)
+                rig.rest(process)
+                sizes.append(process.memory_info().rss)
+                loaded |= any("temporalio" in one.path for one in process.memory_maps())
+    result = f"{median(starts):.2f} s, {median(sizes) / 1e6:.0f} MB"
+    yield Row("With no workers: the daemon's start to its first request, and its memory", result, "no SDK", not loaded)
+
+
+def _requests() -> float:
+    with _fleet("mini") as fleet, ThreadPoolExecutor(8) as pool:
+        with closing(Backend(fleet.start().w.paths, fleet.w.env).host) as machines:
+            host = machines.on("mini")
+            host.ask(api.ListAgents())
+            began = time.monotonic()
+            answers = list(pool.map(host.ask, [api.ListAgents()] * 400))
+            return len(answers) / (time.monotonic() - began)
 
 
 def _turns(*names: str) -> list[float]:

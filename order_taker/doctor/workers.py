@@ -31,7 +31,8 @@ def key(exam: Exam, _: str) -> Results:
 def server(exam: Exam, subject: str) -> Results:
     need(("temporal_key", subject) in exam.passed, "the key")
     found = server_of(exam.config)
-    yield "ok", f"Temporal {found.version()} answers at {found.settings.address}, and has {found.settings.namespace}."
+    address, namespace = found.settings.address, found.settings.namespace
+    yield "ok", f"Temporal {found.version()} answers at {address}, and has the namespace {namespace}."
 
 
 def worker(exam: Exam, name: str) -> Results:

@@ -52,7 +52,8 @@ class Machines:
         self._terminal: Terminal | None = None
         self._glances: dict[tuple[str, float], api.Host] = {}
         self._lock = threading.RLock()
-        self._is_closed = False
+        # Each is set to end that watch.
+        self._watches: dict[str, threading.Event] = {}
 
     def ask(self, request: api.Request[api.Reply]) -> api.Reply:
         reply: api.Reply = self._route(request)
@@ -93,7 +94,7 @@ class Machines:
         host = self._connection().host(machine)
         if self._clock:
             self.watch([machine])
-            if (presence := self.presence[machine]).state == "away":
+            if (presence := self.presence.get(machine, Presence())).state == "away":
                 raise api.Away(presence.cause)
             return host.ask(request)
         try:
@@ -115,21 +116,29 @@ class Machines:
             if machine != LOCAL and machine not in self.presence:
                 with self._lock:
                     if machine not in self.presence:
-                        in_background(partial(self._watch, machine))
+                        over = self._watches[machine] = threading.Event()
+                        in_background(partial(self._watch, machine, over))
                         self.presence = self.presence | {machine: Presence()}
 
-    def _watch(self, machine: str) -> None:
+    def forget(self, machine: str) -> None:
+        with self._lock:
+            self._watches[machine].set()
+            self.presence = {name: one for name, one in self.presence.items() if name != machine}
+
+    def _watch(self, machine: str, over: threading.Event) -> None:
         from order_taker.fleet.watching import watch
 
         def tell(presence: Presence) -> None:
             with self._lock:
+                if over.is_set():
+                    return
                 self.presence = self.presence | {machine: presence}
-            if not self._is_closed:
-                self.on_change(machine, presence)
+            self.on_change(machine, presence)
 
-        watch(self._connection().host(machine), self._clock or time.time, tell, lambda: self._is_closed)
+        watch(self._connection().host(machine), self._clock or time.time, tell, over)
 
     def close(self) -> None:
-        self._is_closed = True
+        for over in self._watches.values():
+            over.set()
         if self._workers:
             self._workers.close()

@@ -1,6 +1,6 @@
 """Keeps one question open with a worker. Temporal's timeouts on it tell the daemon when the worker is away."""
 
-import time
+import threading
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -19,10 +19,10 @@ RETRY_SECONDS = 1
 
 
 def watch(
-    host: RemoteHost, clock: Callable[[], float], tell: Callable[[Presence], None], is_over: Callable[[], bool]
+    host: RemoteHost, clock: Callable[[], float], tell: Callable[[Presence], None], over: threading.Event
 ) -> None:
     presence, known = Presence(since=clock()), None
-    while not is_over():
+    while not over.is_set():
         try:
             known = host.ask(Describe(known, WAIT), WAIT * bool(known) + LATE)
         except Exception as error:
@@ -33,6 +33,6 @@ def watch(
             found = Presence("up", presence.since, known.slots, known.agents, frozenset(known.repos), known.version)
         if found != presence:
             tell(presence := found if found.state == presence.state else replace(found, since=clock()))
-        if not known:
+        if not (known or over.is_set()):
             host.give_up()
-            time.sleep(RETRY_SECONDS)
+            over.wait(RETRY_SECONDS)

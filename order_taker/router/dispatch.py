@@ -101,6 +101,7 @@ class Router:
             keys |= {Key(thread.key.repo, kin) for kin in (thread.epics.parent, *self._context.family(thread)) if kin}
         if self._config is not self._context.config:
             self._config = self._context.config
+            # Every open thread is looked at below, and so has its own machine watched again.
             self._context.watch_workers()
         known, self._presence = self._presence, self._context.host.presence
         if MACHINE in keys or known is not self._presence:
@@ -202,6 +203,8 @@ class Router:
                     return self._advance(key, active, room_in)
                 case a.RecordAtRest() if active.jobs.keys() - {LEAVING}:
                     pass
+                case a.RecordAtRest() if not self._lock(thread, active):
+                    self._come_back(key, LOCK_RETRY)
                 case a.RecordAtRest():
                     self._append_if_current(thread, action.events)
                     return self._advance(key, active, room_in)

@@ -168,6 +168,12 @@ def test_a_move_to_nowhere_new_changes_nothing(comment, told):
     assert told in story.posts[-1] and not story.events(e.MoveRequested)
 
 
+def test_a_new_issue_can_name_its_machine():
+    story = fleet("/move tower\nPlease plan.")
+
+    assert (owes(story), story.thread.machine, story.thread.is_leaving) == ("start plan", "tower", False)
+
+
 def test_a_session_that_is_open_in_a_terminal_is_not_moved():
     story = fleet().plan().add(e.TerminalOpened("user")).say("/move tower")
 

@@ -102,6 +102,32 @@ def test_new_threads_are_shared_out_by_free_slots_and_each_machine_keeps_to_its_
     mini.agent.release()
     fleet.until(lambda: len(mini.agent.calls()) == 2)
 
+    # Taken off the list, it keeps the threads that it has. One that has none is forgotten.
+    w.configure(run_on=["tower", "ghost"])
+    fleet.await_state("ghost", "away")
+    w.configure(run_on=["tower"])
+    fleet.until(lambda: "ghost" not in w.run("status").stdout)
+    fleet.until(mini.held)
+    mini.agent.release()
+    for issue in (one for one in issues if w.thread(one).machine == "mini"):
+        fleet.answer(issue, "Your turn")
+
+
+def test_a_lost_login_holds_one_worker_until_it_is_signed_in_there(fleet):
+    w, mini = fleet.w, fleet.add("mini")
+    w.configure(run_on=["mini", "local"])
+    mini.agent.set_logged_in(False)
+    fleet.start()
+
+    assert "could not sign in" in fleet.answer(issue := fleet.open(), "on `mini`")
+    assert "claude on mini is held" in w.run("status").stdout
+    fleet.answer(other := fleet.open(), "scripted answer")
+    assert w.thread(other).machine == "local"
+
+    mini.agent.set_logged_in(True)
+    fleet.answer(issue, "scripted answer")
+    assert not w.store.machine().all_holds["mini"]
+
 
 def test_a_turn_on_a_worker_is_shown_steered_and_stopped(fleet):
     w, mini = fleet.w, fleet.add("mini")

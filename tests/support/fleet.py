@@ -18,7 +18,7 @@ from order_taker.health import read_health
 from order_taker.paths import Paths
 from order_taker.system.ports import is_listening
 from tests.support.places import ROOT
-from tests.support.programs import _unavailable
+from tests.support.programs import unavailable
 from tests.support.world import wait_for
 
 TEMPORAL = ROOT / ".tools/temporal/bin/temporal"
@@ -62,7 +62,7 @@ class Program:
 class Server(Program):
     def __init__(self, home):
         if not TEMPORAL.exists():
-            _unavailable("Temporal is not installed. Run script/install-tools (it needs micromamba).")
+            unavailable("Temporal is not installed. Run script/install-tools (it needs micromamba).")
         home.mkdir()
         self.home, self.port = home, free_port()
         self.address = f"127.0.0.1:{self.port}"
@@ -84,7 +84,7 @@ class Sshd(Program):
     def __init__(self, w, worker):
         sshd, ssh = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin"), shutil.which("ssh")
         if not (sshd and ssh):
-            _unavailable("sshd is not installed. Run `apt-get install openssh-server`.")
+            unavailable("sshd is not installed. Run `apt-get install openssh-server`.")
         root, port = w.root / "ssh", free_port()
         root.mkdir()
         for name in ("host", "user"):

@@ -48,9 +48,9 @@ HELP = """\
 - `/model NAME` or `default`
 - `/fork TEXT` try another way
 - `/move NAME` change the machine
-- `/help` this list
 
-Put commands at the top, one to a line. The rest goes to the agent, and your go word starts work."""
+Put commands at the top, one to a line. The rest goes to the agent, and your go word starts work. \
+`/help` repeats this."""
 TRIAGED = "_This is small enough to start on. My turn._"
 TOO_LARGE = "_This needs a plan first. Your turn: reply to work one out, or give your go word to start anyway._"
 PLAN_WRITTEN = "_The plan is committed. My turn: the work follows._"
