@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from order_taker.config import cron, forges, pulls
+from order_taker.config import cron, forges, machines, pulls
 from order_taker.config.settings import Chore, Config, ConfigFile, ForgeSettings, Gitea, GitHub, Repo, Settings
 from order_taker.config.shape import UnknownKey, conform, keys, spelled
 from order_taker.errors import Problem
@@ -64,6 +64,9 @@ def parse(content: bytes, directory: Path) -> Config:
     ):
         if (given.get(section) or {}).get(key):
             given[section][key] = str(_path(given[section][key], directory, f"{section}.{key}"))
+    for key in machines.FILES:
+        if (given.get("temporal") or {}).get(key):
+            given["temporal"][key] = str(_path(given["temporal"][key], directory, f"temporal.{key}"))
     if given.get("env_file"):
         given["env_file"] = str(_path(given["env_file"], directory, "env_file"))
     server = forges.settle(given)
@@ -81,6 +84,7 @@ def parse(content: bytes, directory: Path) -> Config:
         repos[name] = msgspec.structs.replace(repos[name], name=name, chores=chores)
     file = msgspec.convert(given, ConfigFile)
     forges.check(file)
+    machines.check(file, repos)
     return Config(file, {name: msgspec.structs.replace(repo, forge=file.forge.kind) for name, repo in repos.items()})
 
 
@@ -208,6 +212,8 @@ def _repo(defaults: dict[str, Any], own: dict[str, Any], name: str, clone: Path,
     if asked := values.get("pull_request", {}).get("reviewers"):
         where = f"repos.{name}." * ("reviewers" in own.get("pull_request", {})) + "pull_request.reviewers"
         values["pull_request"] = values["pull_request"] | {"reviewers": pulls.reviewers(asked, where)}
+    if "run_on" in values:
+        values["run_on"] = list(dict.fromkeys(machines.name(one, path("run_on")) for one in values["run_on"]))
     settings = msgspec.convert(values | {"authorized_authors": handles, "review_bots": bots}, Settings)
     return Repo(name=name, clone=clone, push_repo=push_repo, **msgspec.structs.asdict(settings))
 
