@@ -55,13 +55,16 @@ def _alone() -> Iterator[Row]:
 
 
 def _requests() -> float:
-    with _fleet("mini") as fleet, ThreadPoolExecutor(8) as pool:
-        with closing(Backend(fleet.start().w.paths, fleet.w.env).host) as machines:
-            host = machines.on("mini")
-            host.ask(api.ListAgents())
-            began = time.monotonic()
-            answers = list(pool.map(host.ask, [api.ListAgents()] * 400))
-            return len(answers) / (time.monotonic() - began)
+    with (
+        _fleet("mini") as fleet,
+        ThreadPoolExecutor(8) as pool,
+        closing(Backend(fleet.start().w.paths, fleet.w.env).host) as machines,
+    ):
+        host = machines.on("mini")
+        host.ask(api.ListAgents())
+        began = time.monotonic()
+        answers = list(pool.map(host.ask, [api.ListAgents()] * 400))
+        return len(answers) / (time.monotonic() - began)
 
 
 def _turns(*names: str) -> list[float]:

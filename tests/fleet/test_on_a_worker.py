@@ -119,7 +119,8 @@ def test_a_lost_login_holds_one_worker_until_it_is_signed_in_there(fleet):
     mini.agent.set_logged_in(False)
     fleet.start()
 
-    assert "could not sign in" in fleet.answer(issue := fleet.open(), "on `mini`")
+    issue = fleet.open()
+    assert "could not sign in" in fleet.answer(issue, "on `mini`")
     assert "claude on mini is held" in w.run("status").stdout
     fleet.answer(other := fleet.open(), "scripted answer")
     assert w.thread(other).machine == "local"
