@@ -9,7 +9,7 @@ from unittest import mock
 import pytest
 
 from order_taker.cli import main
-from tests.support.programs import _unavailable
+from tests.support.programs import unavailable
 
 Done = namedtuple("Done", "status out err")
 
@@ -78,7 +78,7 @@ class RecordingManager:
 
 
 def required(program):
-    return shutil.which(program) or _unavailable(f"{program} is not installed.")
+    return shutil.which(program) or unavailable(f"{program} is not installed.")
 
 
 def command_line(capsys, env, *args, launcher="__main__.py"):
