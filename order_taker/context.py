@@ -1,7 +1,7 @@
 """What the daemon's loops share."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta
 
@@ -71,15 +71,19 @@ class Context:
         self.report(f"worker {worker}", presence.cause)
         self.store.on_change()
 
-    def watch_workers(self) -> None:
-        """Those that are listed, and no others."""
-        listed = workers(self.config)
+    def watch_workers(self, needed: Iterable[str]) -> None:
+        """Those that are listed or needed, and no others."""
+        listed = [*workers(self.config), *needed]
         for worker in self.host.presence.keys() - listed:
             self.host.forget(worker)
             with self._reporting:
                 self.health.workers = {name: one for name, one in self.health.workers.items() if name != worker}
             self.report(f"worker {worker}", "")
         self.host.watch(listed)
+
+    def machines(self) -> dict[str, Presence]:
+        own = Presence("up", slots=self.slots(LOCAL), agents=self.host.on(LOCAL).ask(api.ListAgents()))
+        return {LOCAL: own} | self.host.presence
 
     def slots(self, machine: str) -> int:
         if machine == LOCAL:
@@ -198,9 +202,7 @@ class Context:
             default_branch=known.default_branch if thread and (known := machine.repo(thread.key.repo)) else "",
             parts={key.number: self.store.thread(key) for key in parts},
             family=self.family(thread) if thread else {},
-            installed=self.host.on(LOCAL).ask(api.ListAgents()),
-            slots=self.slots(LOCAL),
-            workers=self.host.presence,
+            machines=self.machines(),
             all_holds=machine.all_holds,
         )
 

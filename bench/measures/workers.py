@@ -50,8 +50,9 @@ def _alone() -> Iterator[Row]:
                 rig.rest(process)
                 sizes.append(process.memory_info().rss)
                 loaded |= any("temporalio" in one.path for one in process.memory_maps())
-    result = f"{median(starts):.2f} s, {median(sizes) / 1e6:.0f} MB"
-    yield Row("With no workers: the daemon's start to its first request, and its memory", result, "no SDK", not loaded)
+    yield at_most("With no workers: the daemon's start to its first request", median(starts), 1, " s")
+    result, is_small = f"{median(sizes) / 1e6:.0f} MB", median(sizes) <= 75e6 and not loaded
+    yield Row("With no workers: its resident memory", result, "75 MB, and no SDK", is_small)
 
 
 def _requests() -> float:

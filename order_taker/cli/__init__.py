@@ -44,7 +44,7 @@ class Commands(click.Group):
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, "--version", "-v", message="order_taker %(version)s")
 def order_taker() -> None:
-    """File a GitHub issue from your phone; Claude Code or Codex answers from this machine.
+    """File a GitHub or Gitea issue from your phone; Claude Code or Codex answers from this machine.
 
     REF names a thread: repo#12, owner/repo#12, or the URL of its issue or pull request.
     """

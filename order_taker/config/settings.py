@@ -191,13 +191,15 @@ class ForgeKind(Struct, frozen=True):
     key: str
     address_key: str
     token_variable: str
+    # What its settings call a token's right to push.
+    push_access: str
     has_boards: bool = True
     has_sub_issues: bool = True
     resolves_threads: bool = True
 
 
 class GitHub(Section, frozen=True):
-    kind: ClassVar = ForgeKind("GitHub", "github", "api_url", "GH_TOKEN")
+    kind: ClassVar = ForgeKind("GitHub", "github", "api_url", "GH_TOKEN", "write access to Contents")
 
     api_url: Annotated[str, about("The API's address. When absent: `GITHUB_API_URL`, then GitHub's own.")] = ""
     token_file: Annotated[str, about("A file that holds the token. It wins over the environment and `gh`.")] = ""
@@ -207,7 +209,14 @@ class GitHub(Section, frozen=True):
 
 class Gitea(Section, frozen=True):
     kind: ClassVar = ForgeKind(
-        "Gitea", "gitea", "url", "GITEA_TOKEN", has_boards=False, has_sub_issues=False, resolves_threads=False
+        "Gitea",
+        "gitea",
+        "url",
+        "GITEA_TOKEN",
+        "write:repository, and its account write access",
+        has_boards=False,
+        has_sub_issues=False,
+        resolves_threads=False,
     )
 
     url: Annotated[Text, about("The address of the server's home page, with its path if it has one.")]

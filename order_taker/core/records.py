@@ -29,6 +29,7 @@ from order_taker.core.values import (
     Column,
     Deed,
     FailedCheck,
+    FirstRead,
     Inventory,
     Message,
     Names,
@@ -77,8 +78,8 @@ class Conversation(Record, frozen=True):
     has_history: bool = False
     # Why its opening text is not to be worked from, until a person says what is wanted.
     unusable: str = ""
-    # The fingerprint of its opening text, if that was read untouched and started nothing.
-    first_read: str = ""
+    # Its opening text, if that was read untouched and started nothing.
+    first_read: FirstRead | None = None
     inbox: list[Message] = []
     waiting_since: float = 0
     # These go with the next run, but do not start one.
@@ -305,6 +306,8 @@ class Request(Record, frozen=True):
 class Unpublished(Record, frozen=True):
     """What the workspace holds that the origin lacks, and the requests that it came of."""
 
+    # Of finished work of which no candidate could be made. It still describes that work.
+    verdict: Verdict | None = None
     inventory: Inventory = Inventory()
     # Whether the inventory was taken since the last run or order.
     is_current: bool = False

@@ -81,11 +81,11 @@ def next_step(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action | No
         return next_in_undo(thread, settings)
     if listens and not thread.unpublished.requested:
         return _converse(thread, settings, outlook)
-    if thread.publishing:
-        return next_gate(thread, settings, outlook.now)
     if thread.work.placement.carried:
         # So that `/sync` and the checks find it on the new machine.
         return open_workspace(thread, settings)
+    if thread.publishing:
+        return next_gate(thread, settings, outlook.now)
     return next_review(thread, settings) or fix_checks(thread, settings)
 
 

@@ -542,3 +542,11 @@ AnyWrite = (
     | Attachment
     | Closing
 )
+
+
+class FirstRead(Struct, frozen=True):
+    """An opening text, as in `Note`."""
+
+    title: str
+    body: str
+    attached: str = ""

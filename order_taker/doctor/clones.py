@@ -73,7 +73,7 @@ def origin(exam: Exam, name: str) -> Results:
             options = ("--dry-run", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
             pusher("push", *options, destination, "HEAD:refs/heads/order-taker-doctor")
     except GitError as error:
-        fix = "Give the token write access to Contents" if hosted else f"Make `{in_clone} fetch` work"
+        fix = f"Give the token {exam.kind.push_access}" if hosted else f"Make `{in_clone} fetch` work"
         raise Problem(f"The origin cannot be used ({one_line(str(error), 400)}). {fix}.") from None
     yield "ok", f"{name if fork else 'The origin'} answers, and has {base}."
 

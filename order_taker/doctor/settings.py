@@ -7,7 +7,7 @@ from order_taker.agents import CLIS
 from order_taker.config import load
 from order_taker.core.wording.messages import duration
 from order_taker.doctor.exam import Exam, Results
-from order_taker.onboarding.first_config import NO_REPO
+from order_taker.onboarding.first_config import NO_REPO, serves_another_forge
 
 SLOW_POLL_SECONDS = 30
 
@@ -24,6 +24,8 @@ def config(exam: Exam, _: str) -> Results:
 
 def unread(exam: Exam, _: str) -> Results:
     rubys = Path(exam.environ.get("HOME", ""), ".config/order_taker/config.json")
+    if exam.loaded and serves_another_forge(rubys, exam.loaded.file.forge):
+        return
     if rubys.exists() and exam.paths.config.exists() and not rubys.samefile(exam.paths.config):
         yield "warning", f"{rubys} is not read, since XDG_CONFIG_HOME leads to {exam.paths.config}. Keep only one."
 

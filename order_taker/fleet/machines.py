@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from order_taker.config import AGENTS, LOCAL, Config
+from order_taker.config import LOCAL, Config
 from order_taker.core.outlook import Presence
 from order_taker.host import api
 from order_taker.system.environment import credentials_in
@@ -69,9 +69,6 @@ class Machines:
                 return self._terminal.open(self.on(request.scope.machine), request)
             case api.Cancel() if self._terminal:
                 return self._terminal.end()
-            case api.ListAgents() if self.presence:
-                found = {*self._local.ask(request), *(one for there in self.presence.values() for one in there.agents)}
-                return tuple(agent for agent in AGENTS if agent in found)
         return self.on(scope.machine if scope else LOCAL).ask(request)
 
     def on(self, machine: str) -> api.Host:

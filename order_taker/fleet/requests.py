@@ -12,6 +12,7 @@ class Description(Struct, frozen=True):
     agents: tuple[Agent, ...]
     # Those that it has a clone of.
     repos: tuple[str, ...]
+    sandboxed: tuple[str, ...]
 
 
 class Describe(Request[Description], frozen=True):

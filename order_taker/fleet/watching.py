@@ -30,7 +30,8 @@ def watch(
             found, known = replace(presence, state="away", cause=cause), None
         else:
             host.vouch()
-            found = Presence("up", presence.since, known.slots, known.agents, frozenset(known.repos), known.version)
+            repos, sandboxed = frozenset(known.repos), frozenset(known.sandboxed)
+            found = Presence("up", presence.since, known.slots, known.agents, repos, known.version, sandboxed)
         if found != presence:
             tell(presence := found if found.state == presence.state else replace(found, since=clock()))
         if not (known or over.is_set()):

@@ -1,6 +1,7 @@
 """What goes inside a sealed payload. Every release must read `Ask` and `Answer`, so that it can say that it differs."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 from functools import cache
 from typing import Any, Literal, get_args
@@ -9,7 +10,7 @@ import msgspec
 from msgspec import Struct, inspect
 from msgspec.structs import replace
 
-from order_taker.core.text.redaction import REDACTED
+from order_taker.core.text.redaction import REDACTED, SHAPES
 from order_taker.fleet import requests
 from order_taker.host import api
 
@@ -18,6 +19,7 @@ PIECE_BYTES = 400_000
 MAX_PIECES = 1000
 # A shorter value, such as a number of tokens, may well be a part of the JSON around the text.
 MIN_SECRET = 12
+KEYS = re.compile(f"{SHAPES['a GitHub token']}|{SHAPES['a model API key']}".encode())
 
 Refusal = Literal["", "unsealed", "misdirected", "version", "stale", "replayed"]
 
@@ -113,11 +115,15 @@ def _without(secrets: Iterable[str], content: bytes) -> bytes:
     return content
 
 
+def _without_keys(content: bytes) -> bytes:
+    return KEYS.sub(REDACTED.encode(), content)
+
+
 def encode_request(request: api.Request[Any], secrets: list[str]) -> bytes:
-    """Someone may have pasted one of this machine's secrets into a comment, or attached it."""
+    """Someone may have pasted a token or a model's key into a comment, or attached it."""
     if isinstance(request, api.LaunchTurn | api.SteerTurn):
-        files = tuple(replace(file, data=_without(secrets, file.data)) for file in request.files)
-        request = replace(request, files=files)
+        files = tuple(replace(file, data=_without_keys(_without(secrets, file.data))) for file in request.files)
+        request = replace(request, files=files, prompt=_without_keys(request.prompt.encode()).decode())
     return _without(secrets, msgspec.json.encode(request))
 
 

@@ -93,6 +93,9 @@ class Writer(Reader, Protocol):
 
     def comment(self, place: v.Place, body: str) -> Posted: ...
 
+    def in_reply_to(self, place: v.Place) -> str:
+        """A last line for a comment there, where the page would not show what it answers."""
+
     def edit_comment(self, comment: int, body: str) -> None: ...
 
     def delete_comment(self, place: v.Place, comment: int) -> None: ...

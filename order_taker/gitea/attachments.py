@@ -10,7 +10,7 @@ from order_taker.forge.downloads import Source, Unavailable, download, is_secure
 from order_taker.forge.errors import ForgeError, Refused
 from order_taker.gitea.payloads import Comment
 from order_taker.gitea.reads import Reader
-from order_taker.gitea.uploads import UUID, Asset
+from order_taker.gitea.uploads import UUID
 
 T = TypeVar("T")
 
@@ -51,6 +51,4 @@ class Attachments:
         if message.kind == "review":
             reviews = (one for one in self._reader.summaries(message.place.number) if str(one.id) == comment)
             comment = next((one.note().node_id for one in reviews), "")
-        if not (comment and message.kind in ("review", "inline")):
-            return set()
-        return {one.uuid for one in self._client.whole(f"{self._reader.root}/issues/comments/{comment}/assets", Asset)}
+        return {one.uuid for one in self._reader.assets(comment)} if message.kind in ("review", "inline") else set()

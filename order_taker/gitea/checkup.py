@@ -9,7 +9,7 @@ from order_taker.config import Repo
 from order_taker.core.intake.activity import Account
 from order_taker.forge import checkup
 from order_taker.forge.checkup import Results
-from order_taker.forge.errors import Refused
+from order_taker.forge.errors import NoRepo, Refused
 from order_taker.forge.values import Repository
 from order_taker.gitea import payloads
 from order_taker.gitea.client import Client, LacksScope
@@ -39,6 +39,8 @@ class Checkup(checkup.Checkup):
                     self._client.write("POST", f"/repos/{name}/{area}", {})
             except LacksScope as error:
                 lacking[error.scope] = None
+            except NoRepo:
+                continue  # The check of each repo's access says so.
             except Refused as refusal:
                 has_passed |= {area} if refusal.status == 422 else set()
         if lacking:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from itertools import count
@@ -16,6 +17,7 @@ from order_taker.gitea.credentials import API, SCOPES
 
 T = TypeVar("T")
 PAGE = 50
+OF_AN_ISSUE = re.compile(r"(/repos/[^/]+/[^/]+/issues/\d+)/")
 REQUIRED = re.compile(r"required scope\(s\), required=\[([^]]*)\]")
 
 
@@ -54,10 +56,10 @@ class Client(Transport):
         return min(PAGE, self.get("/settings/api").read(Settings).max_response_items)
 
     def get(self, path: str) -> Response:
-        return self._send("GET", path, None, {})
+        return self._ask("GET", path, None)
 
     def write(self, method: str, path: str, body: object = None) -> Response:
-        return self._send(method, path, body, {})
+        return self._ask(method, path, body)
 
     def whole(self, path: str, kind: type[T]) -> list[T]:
         """A list that comes all at once when no page is asked for."""
@@ -77,6 +79,16 @@ class Client(Transport):
             total = response.headers.get("x-total-count", "")
             if held < size and not (total.isdigit() and int(total) > number * size):
                 return
+
+    def _ask(self, method: str, path: str, body: object) -> Response:
+        """What belongs to a deleted issue answers 500, and only the issue itself 404."""
+        try:
+            return self._send(method, path, body, {})
+        except Outage as outage:
+            if "answered 500" in str(outage) and (issue := OF_AN_ISSUE.match(path)):
+                with suppress(Outage):
+                    self._send("GET", issue[1], None, {})
+            raise
 
     def _unreachable(self, error: Exception) -> Outage:
         # A renamed repo's `Location` is relative, which PyGithub raises for instead of following.

@@ -1,6 +1,7 @@
 """Gitea's JSON, decoded at the edge into the core's terms. Fields keep Gitea's names, and an empty list may be null."""
 
 import re
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated
 
@@ -25,6 +26,11 @@ def seconds(moment: datetime) -> int:
 
 def _number(url: str) -> int:
     return int(re.findall(NUMBER, url)[0])
+
+
+def with_assets(note: Note, assets: Sequence[Asset]) -> Note:
+    untouched = note.untouched and not any(asset.came_after(note.at) for asset in assets)
+    return replace(note, attached=attached(note.body, assets, note.url), untouched=untouched)
 
 
 class Home(Struct):
@@ -83,7 +89,7 @@ class Written(Struct, kw_only=True):
 
     def _note(self, kind: MessageKind) -> Note:
         untouched = self.updated_at == self.created_at
-        return Note(
+        note = Note(
             kind=kind,
             id=self.id,
             node_id="",
@@ -92,10 +98,10 @@ class Written(Struct, kw_only=True):
             at=seconds(self.created_at),
             url=self.html_url,
             body=self.body,
-            attached=attached(self.body, self.assets or (), self.html_url),
             maybe_edited=not untouched,
             untouched=untouched,
         )
+        return with_assets(note, self.assets or ())
 
 
 class Comment(Written, kw_only=True):
@@ -168,7 +174,7 @@ class InlineComment(Written, kw_only=True):
             place=Place(note.place.number, first),
             at=max(note.at, review.at),
             # A reply on the page is filed under the review that it answers, however much later it comes.
-            review=review.id if note.at <= review.at and self.user == review.user else 0,
+            review=review.id if note.at <= seconds(review.updated_at) and self.user == review.user else 0,
             commit=review.commit_id,
             path=self.path,
             line=line,

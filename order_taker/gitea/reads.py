@@ -11,6 +11,7 @@ from order_taker.gitea import payloads
 from order_taker.gitea.client import Client, since
 from order_taker.gitea.payloads import Comment, InlineComment, Issue, PullRequest, Review, TimelineEntry, seconds
 from order_taker.gitea.threads import firsts
+from order_taker.gitea.uploads import Asset
 
 # Between a merge or a push, and the closing that it causes.
 CLOSING_SECONDS = 10
@@ -132,8 +133,19 @@ class Reader:
         return []
 
     def with_editors(self, notes: Sequence[Note]) -> list[Note]:
-        """Gitea names none. Each note already says whether it was untouched when it was read."""
-        return list(notes)
+        """Gitea names none. A note already says whether it was untouched, but for files that its list left out."""
+        return [self._with_files(note) if note.kind in ("review", "inline") else note for note in notes]
+
+    def _with_files(self, note: Note) -> Note:
+        return payloads.with_assets(note, self.assets(note.node_id if note.kind == "review" else str(note.id)))
+
+    def assets(self, comment: str) -> list[Asset]:
+        try:
+            return self.client.whole(f"{self.root}/issues/comments/{comment}/assets", Asset) if comment else []
+        except Refused as refusal:
+            if refusal.status != 404:
+                raise
+            return []
 
     def _timeline(self, number: int) -> list[TimelineEntry]:
         return self.client.whole(f"{self.root}/issues/{number}/timeline", TimelineEntry)

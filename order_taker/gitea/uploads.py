@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import datetime
 
 from msgspec import Struct
 
@@ -16,6 +17,11 @@ IN_A_REPO = re.compile(r"/[^/]+/[^/]+/(?:issues|pulls)/\d+(?:#.*)?$")
 class Asset(Struct):
     uuid: str
     name: str = ""
+    created_at: datetime | None = None
+
+    def came_after(self, moment: int) -> bool:
+        """An edit that only adds a file leaves the text's own times as they were."""
+        return bool(self.created_at and int(self.created_at.timestamp()) > moment)
 
 
 def attached(body: str, assets: Sequence[Asset], page: str) -> str:

@@ -21,6 +21,10 @@ class Writer(Reader):
         made = self.client.write("POST", f"{self.root}/issues/{place.number}/comments", {"body": body}).read(Comment)
         return Posted(made.id, made.html_url, made.updated)
 
+    def in_reply_to(self, place: v.Place) -> str:
+        question = f"{self.client.server}/{self.name}/pulls/{place.number}#issuecomment-{place.review_thread}"
+        return f"<sub>In reply to [this comment]({question}).</sub>" if place.review_thread else ""
+
     def _reply(self, place: v.Place, body: str) -> Posted:
         """There is no route for it. A comment on the same line joins the conversation."""
         summaries = self.summaries(place.number)
@@ -120,7 +124,7 @@ class Writer(Reader):
         except Refused as refusal:
             # A name that is nobody's.
             if refusal.status == 404:
-                refusal.status = 422
+                raise Refused(self.client.forge, 422, "there is no such user or team") from None
             raise
 
     def merge(self, number: int, method: str, head: str) -> None:

@@ -34,6 +34,9 @@ class Writer(Reader):
                 "DELETE", f"{self.root}/{'pulls' if place.review_thread else 'issues'}/comments/{comment}"
             )
 
+    def in_reply_to(self, place: Place) -> str:
+        return ""
+
     def edit_comment(self, comment: int, body: str) -> None:
         self.client.write("PATCH", f"{self.root}/issues/comments/{comment}", {"body": body})
 

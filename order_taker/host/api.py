@@ -72,6 +72,7 @@ class Terms(Struct, frozen=True):
 
     branch_prefix: str
     push_repo: str
+    copy_agent_files: bool
     instructions: list[str | InstructionFile] | None
     plan_access: str
     plan_in: str
@@ -90,7 +91,11 @@ class Terms(Struct, frozen=True):
     def over(self, own: Repo) -> Repo:
         """The daemon can neither switch a worker's own sandbox off nor widen it."""
         allowed = own.sandbox_allow if own.sandbox else [*own.sandbox_allow, *self.sandbox_allow]
-        return replace(own, **asdict(self) | {"sandbox": self.sandbox or own.sandbox, "sandbox_allow": allowed})
+        both = {
+            "sandbox": self.sandbox or own.sandbox,
+            "copy_agent_files": self.copy_agent_files and own.copy_agent_files,
+        }
+        return replace(own, **asdict(self) | both | {"sandbox_allow": allowed})
 
 
 class Scope(Struct, frozen=True):

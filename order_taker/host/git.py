@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
@@ -177,7 +177,10 @@ class Git:
             shown = [f"{GIT_MARKER}={marker}" for marker in marks.values()]
             git = self.using(*shown, **marks, **dict.fromkeys(TRACES, f"/dev/fd/{trace.fileno()}"))
             files = {"stdin": given, "stdout": output, "stderr": errors, "pass_fds": (*self.locks, trace.fileno())}
-            with git.started(args[0], *["--progress"] * is_push, *args[1:], **files) as process:
+            with (
+                git.started(args[0], *["--progress"] * is_push, *args[1:], **files) as process,
+                waits.ending_with_the_worker(process) if is_push else nullcontext(),
+            ):
                 # A push that is broken off may still arrive, after it was said not to have.
                 waits.watch(process, self.cwd, progress, cancellable=not is_push)
             output.seek(0)

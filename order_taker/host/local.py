@@ -206,6 +206,7 @@ class LocalHost:
             env,
             Origin(scope.server, scope.full_name, self._token),
             scope.workspace,
+            scope.machine,
         )
         if settings.sandbox or (scope.workspace and scope.workspace.sandboxed):
             return SandboxedSite(*place, hidden=private_paths(config))

@@ -6,7 +6,6 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from order_taker.config import LOCAL
 from order_taker.core import events as e
 from order_taker.core.values import Workspace
 from order_taker.core.wording.pushes import DENIED
@@ -107,9 +106,8 @@ def clean_up(site: Site, asked: api.CleanUp) -> e.CleanedUp:
     if not asked.scope.workspace:
         return e.CleanedUp()
     KeptCheckout(site).release()
-    rescues = site.rescues if asked.scope.machine == LOCAL else f"{site.rescues}/{asked.scope.machine}"
     with site.clone() as clone:
-        cleaned = site.clean_up(clone, site.workspace, f"{rescues}/{asked.id:04}", asked.merged)
+        cleaned = site.clean_up(clone, site.workspace, f"{site.rescues}/{asked.id:04}", asked.merged)
     delete(site.verify_checkout)
     return cleaned
 

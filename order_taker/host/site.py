@@ -10,7 +10,7 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 
-from order_taker.config import Agent, Repo
+from order_taker.config import LOCAL, Agent, Repo
 from order_taker.core import events as e
 from order_taker.core.values import PERSON, Candidate, Key, Names, Reading, Workspace
 from order_taker.errors import Problem
@@ -55,6 +55,7 @@ class Site:
     origin: Origin
     # The workspace that the thread has, or last had.
     known: Workspace | None
+    machine: str = LOCAL
 
     # Whether it enforces read-only runs itself, in which case an agent's own sandbox would only break.
     confines: ClassVar[bool] = False
@@ -101,7 +102,7 @@ class Site:
 
     @property
     def rescues(self) -> str:
-        return f"refs/order-taker/rescue/{self.key.number}"
+        return f"refs/order-taker/rescue/{self.key.number}" + f"/{self.machine}" * (self.machine != LOCAL)
 
     def unlocked_clone(self) -> Clone:
         if problem := clone_problem(self.settings.clone):

@@ -41,7 +41,7 @@ class Asking:
 
 ASKING: ContextVar[Asking | None] = ContextVar("asking", default=None)
 # On a worker: whether the daemon is still sure to count the thread as this machine's.
-MAY_PUSH: ContextVar[Callable[[], bool]] = ContextVar("may_push", default=lambda: True)
+MAY_PUSH: ContextVar[Callable[[], bool] | None] = ContextVar("may_push", default=None)
 # When each repository's remote last stalled, unless it has answered since.
 _stalls: dict[Path, float] = {}
 _queues: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
@@ -57,8 +57,22 @@ def heed_cancelling() -> None:
 
 
 def heed_lease() -> None:
-    if not MAY_PUSH.get()():
+    if (may_push := MAY_PUSH.get()) and not may_push():
         raise Cancelled
+
+
+@contextmanager
+def ending_with_the_worker(push: subprocess.Popen[bytes]) -> Iterator[None]:
+    """Nothing else would heed the lease once the worker is gone. Its death closes this shell's input."""
+    if not MAY_PUSH.get():
+        yield
+        return
+    command = ["/bin/sh", "-c", 'read -r _; kill -s TERM -- "-$0"', str(push.pid)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env={}, start_new_session=True) as guard:
+        try:
+            yield
+        finally:
+            guard.kill()
 
 
 def heed_stall(repository: Path) -> None:

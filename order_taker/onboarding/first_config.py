@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from order_taker import forges
-from order_taker.config import AGENTS, Agent, ForgeSettings, GitHub, repo_name
+from order_taker.config import AGENTS, Agent, ForgeSettings, GitHub, load, repo_name
 from order_taker.config.writing import with_tilde
 from order_taker.errors import Problem
 from order_taker.forge.errors import ForgeError
@@ -66,10 +66,9 @@ def origin_repo(clone: Path, forge: ForgeSettings, remote: str = "origin") -> st
     # As written, and then as `insteadOf` rewrites it.
     urls = [_git(clone, "config", f"remote.{remote}.url"), _git(clone, "remote", "get-url", remote)]
     for url in urls:
-        host = HOST.match(url)
-        # Such as github-work or github.com-work, from ~/.ssh/config.
-        alias = host and not url.startswith("http") and ("." not in host[1] or host[1].startswith("github.com-"))
-        if (alias or any(Origin(server, "", str).hosts(url) for server in servers)) and (name := repo_name(url, own)):
+        if (_alias(url) or any(Origin(server, "", str).hosts(url) for server in servers)) and (
+            name := repo_name(url, own)
+        ):
             return name
     if (host := HOST.match(urls[1])) and not is_github:
         raise Problem(f"The origin of {clone} is on {host[1]}, and not at {own}. Name the repo with --repo.")
@@ -80,6 +79,39 @@ def origin_repo(clone: Path, forge: ForgeSettings, remote: str = "origin") -> st
             "Otherwise name the repo with --repo."
         )
     raise Problem(f"{clone} has no origin on {forge.kind.title}. Name its repo with --repo.")
+
+
+def _alias(url: str) -> str:
+    """Such as github-work or github.com-work, from ~/.ssh/config."""
+    host = found[1] if (found := HOST.match(url)) and not url.startswith("http") else ""
+    return host if "." not in host or host.startswith("github.com-") else ""
+
+
+def may_be_giteas(token_file: Path, clone: Path | None) -> bool:
+    """GitHub's tokens have had a prefix since 2021. One with none is taken for GitHub's only in a clone from there."""
+    with suppress(Problem):
+        if clone and origin_repo(clone, GitHub()) and not about_an_alias(clone):
+            return False
+    with suppress(OSError), token_file.open(encoding="utf-8-sig", errors="replace") as file:
+        return bool(re.fullmatch(r"[0-9a-f]{40}", file.read(100).strip()))
+    return False
+
+
+def serves_another_forge(config: Path, forge: ForgeSettings) -> bool:
+    """Such a config is a second daemon's, and no leftover."""
+    with suppress(Problem):
+        return load(config).file.forge.kind != forge.kind
+    return False
+
+
+def about_an_alias(clone: Path) -> str:
+    """A Gitea at home often has such a name too."""
+    if not (alias := _alias(_git(clone, "remote", "get-url", "origin"))) or "github" in alias.lower():
+        return ""
+    return (
+        f"The origin's host, {alias}, was taken for an alias of GitHub. If it is Gitea, delete the config "
+        "and run `order_taker init --gitea-url URL`."
+    )
 
 
 def fork_and_upstream(clone: Path, forge: ForgeSettings, environ: Mapping[str, str]) -> tuple[str, str] | None:

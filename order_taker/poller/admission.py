@@ -25,7 +25,6 @@ from order_taker.core.thread import Thread
 from order_taker.core.values import Key
 from order_taker.forge.errors import Refused
 from order_taker.forge.values import GONE
-from order_taker.host import api
 from order_taker.poller.edits import Edits
 from order_taker.poller.survey import COMMENTS, Survey
 from order_taker.poller.unlogged import Unlogged
@@ -44,9 +43,7 @@ class Admission:
         self._context, self._store, self._survey = context, context.store, survey
         self._repo, self._refusals, self._postponed = survey.repo, survey.routes.refusals, survey.feeds.cursor.postponed
         self._door = door_of(settings, context.config.file, context.store.machine(), context.account())
-        self._door = replace(
-            self._door, demo=context.environ.get(DEMO_SEAL, ""), installed=context.host.ask(api.ListAgents())
-        )
+        self._door = replace(self._door, demo=context.environ.get(DEMO_SEAL, ""), machines=context.machines())
         self._backstories: dict[int, Backstory] = {}
         self._unlogged = Unlogged(context, settings, survey)
         self._notes: list[Note] = []

@@ -2,7 +2,7 @@
 
 import math
 
-from order_taker.config import AGENTS, Repo
+from order_taker.config import Repo
 from order_taker.config.settings import Chore
 from order_taker.context import Context
 from order_taker.core import events as e
@@ -63,12 +63,12 @@ def _answer(context: Context, order: OrderRecord) -> None:
         if not store.machine().orders[order.id].waits:
             return
         if given.kind == "new":
-            check(given, settings, AGENTS)
+            check(given, settings, {})
             # No thread has a number yet, so the write goes in the repo's own outbox.
             store.append(Key(repo.id, 0), [e.WriteQueued(issue_of(order.id, given))])
             store.append(MACHINE, [e.OrderAnswered(order.id)])
         else:
-            orders.carry_out(store, order, store.owner(repo.id, given.number), settings)
+            orders.carry_out(store, order, store.owner(repo.id, given.number), settings, context.machines())
 
 
 def _chore(context: Context, settings: Repo, chore: Chore) -> float:

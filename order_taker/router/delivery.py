@@ -37,7 +37,6 @@ from order_taker.core.values import (
 )
 from order_taker.core.wording import pull_text, team
 from order_taker.forge.errors import Refused
-from order_taker.host import api
 from order_taker.router import cards, proposals
 
 # How far this machine's clock may be ahead of the forge's.
@@ -62,7 +61,8 @@ class Delivery:
     def send(self) -> Delivered:
         match write := self._item.write:
             case Comment():
-                posted = self._writer.comment(write.place, self._sealed(self._naming(write.text)))
+                text = "\n\n".join(filter(None, (self._naming(write.text), self._writer.in_reply_to(write.place))))
+                posted = self._writer.comment(write.place, self._sealed(text))
                 return self._posted(write, posted.id, posted.url, posted.at)
             case PullRequest():
                 return self._propose(write)
@@ -70,7 +70,7 @@ class Delivery:
                 return self._revise(write)
             case ReviewRequest():
                 refused = proposals.ask_reviewers(self._writer, write)
-                reason = self._context.redact(next(iter(refused.values()), ""))
+                reason = self._context.redact("\n".join(dict.fromkeys(refused.values())))
                 return Delivered(partial(after_asking, write=self._item.id, refused=list(refused), reason=reason))
             case Deletion():
                 self._writer.delete_comment(write.place, write.comment)
@@ -142,9 +142,9 @@ class Delivery:
     def _begin(self, issue: Subject) -> None:
         store, write = self._context.store, self._item.write
         if isinstance(write, NewIssue) and (order := store.machine().orders.get(write.order)):
-            key, installed = Key(self._key.repo, issue.number), self._context.host.ask(api.ListAgents())
+            key, machines = Key(self._key.repo, issue.number), self._context.machines()
             made = issue.opening.id, issue.opening.at, issue.opening.url
-            store.append(key, opening.begin(store.thread(key), order.given, self._settings, installed, *made))
+            store.append(key, opening.begin(store.thread(key), order.given, self._settings, machines, *made))
             store.append(MACHINE, [e.OrderAnswered(order.id, position=store.thread(key).version, number=issue.number)])
 
     def _reviewed(self, review: int, url: str) -> Delivered:

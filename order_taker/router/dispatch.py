@@ -63,7 +63,9 @@ class Router:
         # The threads of each clone that wait for room for git work, the oldest first.
         self._blocked: dict[Clone, dict[Key, None]] = {}
         self._presence = context.host.presence
-        self._config: object = None
+        # The workers that each active thread needs, and what was last watched for.
+        self._needs: dict[Key, set[str]] = {}
+        self._watching: object = None
 
     def _wake(self) -> None:
         self.wake()
@@ -93,16 +95,13 @@ class Router:
         for key in due:
             if key in self._queue:
                 self._safely(key, self._keep_waiting)
+        self._watch_workers()
         return max(0, min(lapse, self._timers.lowest) - self._context.steady())
 
     def _find_work(self) -> None:
         keys, position = self._store.changed_since(self._position)
         for thread in [self._store.thread(key) for key in keys]:
             keys |= {Key(thread.key.repo, kin) for kin in (thread.epics.parent, *self._context.family(thread)) if kin}
-        if self._config is not self._context.config:
-            self._config = self._context.config
-            # Every open thread is looked at below, and so has its own machine watched again.
-            self._context.watch_workers()
         known, self._presence = self._presence, self._context.host.presence
         if MACHINE in keys or known is not self._presence:
             keys |= self._active.keys() | self._ordered
@@ -259,8 +258,17 @@ class Router:
         if active.machine != thread.machine:
             self._blocked.get(active.clone, {}).pop(thread.key, None)
             active.machine = thread.machine
-        # One that is no longer listed keeps the threads that it has.
-        self._context.host.watch([thread.machine, *(one.machine for one in thread.work.placement.left)])
+        self._needs.pop(thread.key, None)
+        if needed := {thread.machine, *(one.machine for one in thread.work.placement.left)} - {LOCAL}:
+            self._needs[thread.key] = needed
+
+    def _watch_workers(self) -> None:
+        """One that is no longer listed keeps the threads that it has, and is watched while one is owed something."""
+        self._needs = {key: needed for key, needed in self._needs.items() if key in self._active}
+        needed = set[str]().union(*self._needs.values())
+        if self._watching != (wanted := (id(self._context.config), needed, set(self._context.host.presence))):
+            self._watching = wanted
+            self._context.watch_workers(needed)
 
     def _load(self) -> Counter[str]:
         load: Counter[str] = Counter()

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from order_taker.agents import CLIS
 from order_taker.config import LOCAL, Agent
+from order_taker.config.machines import workers
 from order_taker.context import Context
 from order_taker.core import events as e
 from order_taker.core.machine import MACHINE
@@ -22,9 +23,14 @@ class Logins:
 
     def step(self) -> float:
         all_holds = self._context.store.machine().all_holds
+        in_use = {LOCAL, *workers(self._context.config), *self._context.host.presence}
         for machine in dict.fromkeys((LOCAL, *all_holds)):
             for agent in CLIS:
                 hold = all_holds.get(machine, {}).get(agent)
+                if hold and machine not in in_use:
+                    # It is retired, so nobody will sign in there.
+                    self._context.store.append(MACHINE, [e.HoldLifted(agent, machine=machine)])
+                    hold = None
                 with suppress(api.Away, api.Pending):
                     self._look(machine, agent, out=bool(hold and hold.reason == "logged_out"))
         return INTERVAL

@@ -8,6 +8,7 @@ from order_taker.config.arguments import arguments
 from order_taker.context import Context
 from order_taker.core import actions as a
 from order_taker.core import events as e
+from order_taker.core.outlook import Presence
 from order_taker.core.records import Run
 from order_taker.core.steps.forks import may_copy_session
 from order_taker.core.steps.work import pull_in_hand
@@ -69,7 +70,8 @@ def prepare_turn(
     inherited = [] if seed else _inherited(context, thread, run)
     session, totals = thread.session.id, thread.session.totals if thread.session.id else Usage()
     origin = context.store.thread(Key(thread.key.repo, thread.forks.origin.origin)) if thread.forks.origin else thread
-    if forks := may_copy_session(thread, origin, settings):
+    is_confined = settings.name in context.host.presence.get(thread.machine, Presence()).sandboxed
+    if forks := may_copy_session(thread, origin, settings) and not is_confined:
         session, totals, seed = origin.session.id, origin.session.totals, None
     inventory = context.host.ask(api.TakeInventory(scope, run.id)).inventory if run.stage == "work" else None
     launch = api.LaunchTurn(

@@ -25,7 +25,7 @@ class Job(NamedTuple):
     arguments: tuple[str, ...] = ()
 
 
-DAEMON = Job("order_taker", "run", "answers GitHub issues with Claude Code or Codex", logged=True)
+DAEMON = Job("order_taker", "run", "answers issues with Claude Code or Codex", logged=True)
 # It prints the link that signs in.
 CONSOLE = Job("order_taker-console", "console", "the web console", logged=False)
 

@@ -4,6 +4,7 @@ from order_taker.config import Repo
 from order_taker.core import events as e
 from order_taker.core.intake.given import comes_too_soon, obey
 from order_taker.core.machine import MACHINE, OrderRecord
+from order_taker.core.outlook import Machines
 from order_taker.core.values import Key
 from order_taker.store.log import Store
 
@@ -30,8 +31,8 @@ def record(store: Store, given: e.OrderGiven) -> OrderRecord:
         return store.machine().orders[store.machine().version]
 
 
-def carry_out(store: Store, order: OrderRecord, key: Key, settings: Repo) -> None:
+def carry_out(store: Store, order: OrderRecord, key: Key, settings: Repo, machines: Machines | None = None) -> None:
     """For one that needs nothing of GitHub. It raises `Problem` to refuse, having stored nothing."""
     with store.transaction():
-        store.append(key, obey(store.thread(key), settings, order.given, store.clock()))
+        store.append(key, obey(store.thread(key), settings, order.given, store.clock(), machines))
         store.append(MACHINE, [e.OrderAnswered(order.id, position=store.thread(key).version)])

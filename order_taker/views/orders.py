@@ -5,7 +5,6 @@ import os
 import time
 from contextlib import suppress
 
-from order_taker.config import AGENTS
 from order_taker.core import events as e
 from order_taker.core.intake import commands, opening
 from order_taker.core.intake.commands import Order
@@ -33,7 +32,7 @@ def give(backend: Backend, given: e.OrderGiven, now: bool = False) -> OrderRecor
         order, refusal = orders.record(store, given), None
         try:
             if given.kind == "new":
-                opening.check(given, settings, AGENTS)
+                opening.check(given, settings, {})
             elif key and is_next and given.kind != "take":
                 obey(store.thread(key), settings, given, store.clock())
                 if now or daemon_pid(backend.paths):

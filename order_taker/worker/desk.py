@@ -41,6 +41,13 @@ class _Turns:
 
 
 @dataclass
+class _Lease:
+    """The leave to push. One that has lapsed is never renewed, since its threads may have moved meanwhile."""
+
+    until: float = -math.inf
+
+
+@dataclass
 class Desk:
     name: str
     host: api.Host
@@ -50,25 +57,39 @@ class Desk:
     clock: Callable[[], float]
     examine: Callable[[requests.Examine], list[tuple[str, str, str]]]
     prepare_visit: Callable[[api.OpenSession], list[str]]
-    _heard: float = -math.inf
+    _lease: _Lease = field(default_factory=_Lease)
     _turns: defaultdict[Key, _Turns] = field(default_factory=lambda: defaultdict(_Turns))
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def serve(self, arrival: Arrival) -> bytes:
-        self._heard = max(self._heard, arrival.heard)
+        lease = self._renew(arrival.heard)
+
+        def may_push() -> bool:
+            return self.clock() < lease.until
+
+        token = waits.MAY_PUSH.set(may_push)
         try:
             reply = wire.encode_reply(self._perform(wire.decode_request(arrival.content), arrival), self.secrets())
             wire.pieces(reply)
         except Stale:
             raise
         except Exception as error:
-            return wire.encode_reply(self._told(error), self.secrets())
+            lost = isinstance(error, api.Cancelled) and not may_push()
+            told = api.Busy(f"{self.name} has lost touch with the daemon.") if lost else self._told(error)
+            return wire.encode_reply(told, self.secrets())
+        finally:
+            waits.MAY_PUSH.reset(token)
         return reply
 
+    def _renew(self, heard: float) -> _Lease:
+        with self._lock:
+            if self.clock() >= self._lease.until:
+                self._lease = _Lease()
+            self._lease.until = max(self._lease.until, heard + PUSH_LEASE)
+            return self._lease
+
     def _told(self, error: Exception) -> Exception:
-        if isinstance(error, api.Cancelled):
-            return error if self._may_push() else api.Busy(f"{self.name} has lost touch with the daemon.")
-        if isinstance(error, api.Busy):
+        if isinstance(error, api.Cancelled | api.Busy):
             return error
         text = f"On {self.name}: {self.host.ask(api.Redact(str(error)))}"
         if isinstance(error, Problem):
@@ -77,9 +98,6 @@ class Desk:
             return api.Busy(text)
         log.exception("a request failed")
         return wire.Broke(f"{text} ({type(error).__name__})")
-
-    def _may_push(self) -> bool:
-        return self.clock() < self._heard + PUSH_LEASE
 
     def _perform(self, request: api.Request[Any], arrival: Arrival) -> Any:
         match request:
@@ -100,11 +118,7 @@ class Desk:
         if not own or isinstance(request, UNLOCKED):
             return self.host.ask(request)
         with self._turn(own.key, arrival), self._locked(own, arrival):
-            token = waits.MAY_PUSH.set(self._may_push)
-            try:
-                return self.host.ask(request)
-            finally:
-                waits.MAY_PUSH.reset(token)
+            return self.host.ask(request)
 
     @contextmanager
     def _turn(self, key: Key, arrival: Arrival) -> Iterator[None]:
@@ -136,6 +150,7 @@ class Desk:
             config = self.config()
             repos = tuple(name for name, repo in config.repos.items() if not clone_problem(repo.clone))
             agents = self.host.ask(api.ListAgents())
-            found = requests.Description(__version__, config.file.max_concurrent_runs, agents, repos)
+            sandboxed = tuple(name for name, repo in config.repos.items() if repo.sandbox)
+            found = requests.Description(__version__, config.file.max_concurrent_runs, agents, repos, sandboxed)
             if found != asked.known or self.clock() >= until or abandoned.wait(DESCRIBE_SECONDS):
                 return found

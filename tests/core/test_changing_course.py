@@ -8,6 +8,7 @@ from order_taker.core import events as e
 from order_taker.core.intake import saying
 from order_taker.core.intake.activity import Subject
 from order_taker.core.intake.hearing import Backstory
+from order_taker.core.outlook import Presence
 from order_taker.core.steps import terminal
 from order_taker.core.steps.forks import may_copy_session
 from order_taker.core.text.commands import split_commands
@@ -181,7 +182,7 @@ def test_a_change_of_agent_during_a_run_waits_for_its_reply_and_steers_nothing()
 
 
 def test_an_agent_that_is_not_installed_is_neither_taken_nor_offered():
-    story = Story().later(0, installed=("claude",)).open().ends("usage_limit")
+    story = Story().later(0, machines={"local": Presence("up", agents=("claude",))}).open().ends("usage_limit")
     assert "/agent" not in story.posts[-1]
     assert "not installed" in replies_to(story, "/agent codex")[0]
     assert "`/agent codex`" in Story().open().ends("usage_limit").posts[-1]

@@ -15,6 +15,7 @@ from order_taker.core.values import (
     Names,
     Place,
     Pull,
+    PullRequest,
     Resolution,
     ThreadOutcome,
     Verdict,
@@ -351,3 +352,14 @@ def test_a_pull_request_that_is_closed_unmerged_leaves_the_issue_open():
 
     assert isinstance(story.owed(), a.CleanUp)
     assert not [write for write in story.writes if isinstance(write, Closing)]
+
+
+def test_work_of_which_no_candidate_could_be_made_keeps_its_title_and_description():
+    story = approved()
+    story.turn(head=sha(1), reply="What was done.", title="A title")
+    story.owed()
+    story.outcome(e.StepFailed("publish", "The origin does not answer.")).owed()
+    story.say("/publish").look(head=sha(1)).gate(sha(1)).push()
+
+    [pull] = [one.write for one in story.events(e.WriteQueued) if isinstance(one.write, PullRequest)]
+    assert pull.title == "A title" and pull.text.startswith("What was done.")

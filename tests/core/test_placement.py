@@ -22,11 +22,11 @@ UP = Presence("up", 0, 2, ("claude", "codex"), frozenset({"acme/widgets"}))
 
 
 def fleet(text="Please plan.", mini=UP, tower=UP, **keys):
-    return Story(**KEYS | keys).later(0, workers={"mini": mini, "tower": tower}).open(text)
+    return Story(**KEYS | keys).later(0, machines={"mini": mini, "tower": tower, "local": UP}).open(text)
 
 
 def becomes(story, state, machine="mini"):
-    return story.later(0, workers=story.outlook["workers"] | {machine: replace(UP, state=state, since=story.now)})
+    return story.later(0, machines=story.outlook["machines"] | {machine: replace(UP, state=state, since=story.now)})
 
 
 def working():
@@ -51,8 +51,8 @@ def leave(story, **found):
     return story.outcome(e.MachineLeft(action.departure.move, **found))
 
 
-def held(machine, until=math.inf):
-    return {machine: {"claude": e.AgentHeld("claude", "usage_limit", 0, until, machine=machine)}}
+def held(machine, until=math.inf, reason="usage_limit"):
+    return {machine: {"claude": e.AgentHeld("claude", reason, 0, until, machine=machine)}}
 
 
 @pytest.mark.parametrize(
@@ -73,6 +73,9 @@ PASSED_OVER = {
     "no clone": lambda: fleet(mini=replace(UP, repos=frozenset())),
     "no such agent": lambda: fleet(mini=replace(UP, agents=("codex",))),
     "a usage limit": lambda: fleet().later(0, all_holds=held("mini")),
+    "a lost login, past its retry": lambda: (one := fleet()).later(
+        0, all_holds=held("mini", one.now - 60, "logged_out")
+    ),
 }
 
 
@@ -168,6 +171,41 @@ def test_a_move_to_nowhere_new_changes_nothing(comment, told):
     assert told in story.posts[-1] and not story.events(e.MoveRequested)
 
 
+@pytest.mark.parametrize(
+    ("tower", "told"),
+    [
+        ({"state": "away"}, "is away"),
+        ({"repos": frozenset()}, "has no clone"),
+        ({"agents": ("codex",)}, "has no Claude"),
+    ],
+)
+def test_nothing_is_given_up_for_a_machine_that_could_not_go_on(tower, told):
+    story = fleet(tower=replace(UP, **tower)).plan().say("/move tower")
+
+    assert f"`tower` {told}" in story.posts[-1] and not story.events(e.MoveRequested)
+
+
+def test_the_agent_is_judged_by_the_threads_own_machine():
+    story = fleet(mini=replace(UP, agents=("claude",)), tower=replace(UP, agents=("codex",))).plan()
+    assert "not installed" in story.say("/agent codex").posts[-1]
+
+    story.say("/move tower\n/agent codex").owed()
+    leave(story).owed()
+    assert (story.thread.machine, story.thread.agent) == ("tower", "codex")
+
+    assert becomes(fleet().plan(), "unknown").say("/agent codex").events(e.AgentRequested)
+
+
+def test_a_sync_below_a_move_is_carried_out_on_the_new_machine():
+    story = with_a_pull().say("/move tower\n/sync")
+    story.owed()
+    assert owes(leave(story)) == "OpenWorkspace"
+
+    action = story.outcome(e.WorkspaceOpened(WORKSPACE, made=True)).look().owed()
+
+    assert isinstance(action, a.MakeCandidate) and action.sync
+
+
 def test_a_new_issue_can_name_its_machine():
     story = fleet("/move tower\nPlease plan.")
 
@@ -238,7 +276,7 @@ def test_a_move_waits_until_a_lost_machine_can_no_longer_push():
 def test_a_thread_that_moves_back_waits_until_its_old_workspace_is_gone():
     story = becomes(working(), "away").say("/move tower")
     story.owed()
-    story.say("/move mini").owed()
+    becomes(story, "unknown").say("/move mini").owed()
     becomes(story, "up").owed()
     assert not any(isinstance(one, a.OpenWorkspace) for one in story.decide())
 
@@ -266,14 +304,15 @@ class Wandering(Walk):
     def __init__(self, seed):
         super().__init__(seed)
         self.settings = replace(self.settings, run_on=["mini", "tower", "local"])
-        self.outlook["workers"] = {"mini": UP, "tower": UP}
+        self.outlook["machines"] = {"mini": UP, "tower": UP, "local": UP}
 
     @property
     def orders(self):
         return [*super().orders, *[self.carry, self.flicker] * 3]
 
     def carry(self):
-        self.say(f"/move {self.random.choice(self.settings.run_on)}")
+        below = self.random.choice(["", "", "\n/sync", "\n/agent codex\nGo on."])
+        self.say(f"/move {self.random.choice(self.settings.run_on)}{below}")
 
     def flicker(self):
         becomes(self, self.random.choice(["up", "up", "away"]), self.random.choice(["mini", "tower"]))
@@ -281,7 +320,7 @@ class Wandering(Walk):
     def perform(self, action, failures):
         machine = action.departure.machine if isinstance(action, a.Leave) else self.thread.machine
         if isinstance(action, a.AwaitRun | a.Push | a.OpenWorkspace | a.Leave):
-            assert self.outlook["workers"].get(machine, UP).state == "up"
+            assert self.outlook["machines"].get(machine, UP).state == "up"
         super().perform(action, failures)
 
     def result(self, action, bad):

@@ -65,30 +65,56 @@ def test_a_go_in_a_comment_counts_on_a_touched_issue():
 
 
 @pytest.mark.parametrize(
-    ("was_untouched", "change", "is_trusted"),
-    [
-        (True, {}, True),
-        (False, {}, False),
-        (True, {"body": "THE TEXT, and more"}, False),
-        (True, {"title": "Another"}, False),
-        (True, {"attached": "![](https://git.example/attachments/1)"}, False),
-    ],
+    "change", [{}, {"body": "SMUGGLED"}, {"title": "SMUGGLED"}, {"attached": "![](https://git.example/SMUGGLED)"}]
 )
-def test_an_issue_that_a_label_starts_is_trusted_only_as_it_was_first_read(was_untouched, change, is_trusted):
-    story, opening = opened("THE TEXT", was_untouched, start_on=[{"label": "agent"}])
+def test_an_issue_that_a_label_starts_is_given_as_it_was_first_read(change):
+    story, opening = opened("THE TEXT", True, start_on=[{"label": "agent"}])
 
     story.hear(note(story, kind="labeled", title="agent"), backstory(replace(opening, untouched=False, **change)))
 
-    assert (not is_untrusted(next_prompt(story), "THE TEXT"), not story.posts) == (is_trusted, is_trusted)
+    given = next_prompt(story)
+    assert "THE TEXT" in given and "SMUGGLED" not in given and not is_untrusted(given, "THE TEXT")
+    assert ["as it first stood" in post for post in story.posts] == [True] * bool(change)
 
 
-def test_an_edited_comment_is_left_out_of_a_threads_history():
+@pytest.mark.parametrize(("first", "was_untouched"), [("THE TEXT", False), ("hush, not yet", True)])
+def test_one_that_was_never_read_untouched_and_wanted_is_marked(first, was_untouched):
+    keys = {"start_on": [{"label": "agent"}], "ignore_word": "hush", "labels": {"approved": "ok"}}
+    story, opening = opened(first, was_untouched, **keys)
+
+    now = replace(opening, untouched=False, body="THE TEXT\n\n- [ ] #2")
+    story.hear(note(story, kind="labeled", title="agent"), backstory(now))
+
+    assert is_untrusted(next_prompt(story), "THE TEXT")
+    assert story.posts[0].endswith("post that again in a comment. The go must come in a comment, or by the label `ok`.")
+
+
+def test_an_ignore_word_that_is_edited_in_is_obeyed():
+    story, opening = opened("THE TEXT", True, start_on=[{"label": "agent"}], ignore_word="hush")
+
+    story.hear(note(story, kind="labeled", title="agent"), backstory(replace(opening, untouched=False, body="hush")))
+
+    assert declined(story)[-1] == "its issue holds the ignore word"
+
+
+def test_an_edited_comment_is_left_out_of_a_threads_history_and_named():
     story, opening = opened("THE TEXT", True, start_on=[{"label": "agent"}])
-    earlier = note(story, "AS WRITTEN", untouched=True), note(story, "EDITED", untouched=False)
+    kept, edited = note(story, "AS WRITTEN", untouched=True), note(story, "EDITED", untouched=False)
+    earlier = kept, replace(edited, url="https://git.example/edited"), note(story, by=MALLORY, untouched=False)
 
     given = next_prompt(story.hear(note(story, kind="labeled", title="agent"), backstory(opening, *earlier)))
 
     assert "AS WRITTEN" in given and "EDITED" not in given
+    assert story.posts[0].endswith("Post again whatever still matters of https://git.example/edited")
+
+
+def test_a_new_title_is_recorded_and_not_passed_on():
+    story, opening = opened("THE TEXT", True)
+    retitled = replace(opening, title="Another", untouched=False)
+
+    story.add(*edits.hear(story.thread, retitled, Door(story.settings, frozenset({ALICE.id})), story.entries))
+
+    assert declined(story) == ["its new title is not given, since Gitea does not say who wrote it"]
 
 
 def test_a_later_edit_is_recorded_and_not_passed_on():
@@ -123,3 +149,9 @@ def test_the_latest_checklist_names_an_epics_parts(said, parts):
     others = [replace(messages[0], text="- [ ] #9", trusted=False), Message("run", "reply", Place(0), "- [ ] #9")]
 
     assert listed_parts(planned().thread, [*messages, *others], "https://git.example", "acme/widgets") == parts
+
+
+def test_the_turn_to_post_again_is_its_authors():
+    story = planned(**GITEA)
+
+    assert "Your turn, @alice: post it again" in story.hear(note(story, "More.", untouched=False)).posts[-1]

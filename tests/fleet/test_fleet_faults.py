@@ -1,5 +1,6 @@
 """Something is lost in the middle of a working run on a worker."""
 
+import psutil
 import pytest
 
 from order_taker.core import events as e
@@ -98,6 +99,22 @@ def test_a_move_off_a_lost_worker_goes_on_from_the_pushed_branch_and_the_worker_
     fleet.at_rest(issue)
     pushed = {name for name in w.pushed("order-taker/issue-1") if name.endswith(".txt")}
     assert pushed == {"first.txt", "second.txt", "third.txt"} and w.github.pulls_for(issue) == [pull]
+
+
+def test_a_push_ends_with_its_worker(fleet):
+    w, mini = fleet.w, fleet.add("mini")
+    (hook := w.repo.path / "hooks/pre-receive").parent.mkdir(exist_ok=True)
+    hook.write_text(f"#!/bin/sh\necho $$ > {hook}.new; mv {hook}.new {hook}.pid\nexec sleep 100\n")
+    hook.chmod(0o755)
+    mini.agent.on(stage="writing", shell=commit())
+    fleet.start().open(GO)
+    fleet.until(hook.with_suffix(".pid").exists)
+    receiving = psutil.Process(int(hook.with_suffix(".pid").read_text()))
+
+    mini.kill()
+
+    fleet.until(lambda: not receiving.is_running() or receiving.status() == psutil.STATUS_ZOMBIE)
+    assert not mini.git("ls-remote", "origin", "order-taker/issue-1")
 
 
 def test_a_move_ends_a_local_run_first_and_carries_its_request_to_a_worker(fleet):

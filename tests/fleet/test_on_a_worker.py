@@ -130,6 +130,19 @@ def test_a_lost_login_holds_one_worker_until_it_is_signed_in_there(fleet):
     assert not w.store.machine().all_holds["mini"]
 
 
+def test_a_retired_worker_is_forgotten_with_its_lost_login(fleet):
+    w, mini = fleet.w, fleet.add("mini")
+    w.configure(run_on=["mini", "local"])
+    mini.agent.set_logged_in(False)
+    fleet.answer(issue := fleet.start().open(), "could not sign in")
+
+    w.configure(run_on=["local"])
+    fleet.say(issue, "/move local")
+    fleet.answer(issue, "scripted answer")
+
+    fleet.until(lambda: "mini" not in w.run("status").stdout)
+
+
 def test_a_turn_on_a_worker_is_shown_steered_and_stopped(fleet):
     w, mini = fleet.w, fleet.add("mini")
     mini.agent.on(stage="writing", hold="tool", listens=1, shell=commit())

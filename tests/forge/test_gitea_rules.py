@@ -1,6 +1,7 @@
 """What is made of Gitea's config, addresses and answers, with no server."""
 
 import json
+import subprocess
 from pathlib import Path
 
 import msgspec
@@ -17,6 +18,7 @@ from order_taker.gitea.checkup import judge_version
 from order_taker.gitea.threads import firsts
 from order_taker.gitea.uploads import Asset, attached
 from order_taker.host.git import Origin
+from order_taker.onboarding.first_config import about_an_alias
 from order_taker.system.environment import without_tokens
 
 SERVER = "https://example.com/git"
@@ -144,3 +146,11 @@ def test_comments_on_one_line_are_a_thread_until_it_is_resolved():
 )
 def test_only_a_version_that_was_run_or_a_later_one_passes(version, status):
     assert [found for found, _ in judge_version(version)] == [status]
+
+
+@pytest.mark.parametrize(("host", "is_doubted"), [("nas", True), ("github-work", False), ("github.com", False)])
+def test_init_says_when_it_takes_a_host_for_an_alias_of_github(tmp_path, host, is_doubted):
+    for args in (["init", "-q"], ["remote", "add", "origin", f"git@{host}:acme/widgets.git"]):
+        subprocess.run(["git", "-C", tmp_path, *args], check=True)
+
+    assert ("--gitea-url" in about_an_alias(tmp_path)) == is_doubted

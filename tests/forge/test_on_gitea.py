@@ -12,7 +12,7 @@ from order_taker.core.text.marker import seal
 from tests.support.forges import GiteaWorld, OnGitea
 from tests.support.gitea import BOT, Gitea
 from tests.support.proxy import free_port
-from tests.support.world import GO, commit, wait_for
+from tests.support.world import GO, HUSH, commit, wait_for
 
 pytestmark = pytest.mark.programs
 
@@ -119,6 +119,110 @@ def test_a_checklist_of_issues_makes_an_epic(w):
 
     assert [part.number for part in w.thread_of(epic).epic.parts] == [second, first]
     assert [pull.head for pull in site.pulls()] == [f"order-taker/issue-{second}"]
+
+
+@pytest.mark.parametrize("was_read", [True, False])
+def test_a_part_is_built_only_from_a_text_that_was_read_untouched(w, was_read):
+    w.configure(start_on=["mention"])
+    site = w.start().site
+    part = site.open("A part", "ORIGINAL")
+    if was_read:
+        w.settle()
+    edit(w, part, "SMUGGLED")
+    w.agent.on(stage="writing", shell=commit())
+
+    ask(w, f"@{BOT} {GO}\n\n- [ ] #{part}")
+
+    assert [("ORIGINAL" in call.prompt, "SMUGGLED" in call.prompt) for call in w.agent.calls()] == [(1, 0)] * was_read
+    assert any(("as it first stood" if was_read else "I have not started") in one for one in site.replies(part))
+
+
+def test_a_file_that_is_added_to_a_comment_is_an_edit(w):
+    site, issue = w.start().site, ask(w)
+    comment = site.comment(issue, "Follow the notes.")
+    site.next_second()
+    form = {"content": "Follow the notes.", "content_version": 0, "files[]": site.upload("notes.txt", b"SMUGGLED")}
+    w.gitea.on_the_page("mallory", f"/{site.name}/comments/{comment}", form)
+    w.settle()
+
+    assert "post it again as a new comment" in site.replies(issue)[-1] and len(w.agent.calls()) == 1
+
+
+def review_on_the_page(w, pull, summary, *inline):
+    """Each text comes with its file, or with none."""
+    site, head = w.site, w.site.call("GET", f"/pulls/{pull}")["head"]["sha"]
+    path, spot = f"/{site.name}/pulls/{pull}/files/reviews", {"side": "proposed", "path": "greeting.txt", "line": 1}
+    for text, file in inline:
+        form = spot | {"latest_commit_id": head, "origin": "diff", "content": text, "files": file}
+        w.gitea.on_the_page("alice", f"{path}/comments", form)
+        site.next_second()
+    form = {"commit_id": head, "type": "reject", "content": summary[0], "files": summary[1]}
+    w.gitea.on_the_page("alice", f"{path}/submit", form)
+
+
+def test_files_that_are_dropped_on_a_review_reach_the_agent(w):
+    site, (_, pull) = w.start().site, with_a_pull(w)
+    crash, trace = site.upload("crash.log", b"Segfault"), site.upload("trace.log", b"Traceback")
+
+    w.after(review_on_the_page(w, pull, ("See the log.", crash), ("And this.", trace)))
+
+    saved = (file.read_bytes() for file in w.paths.attachments.rglob("*") if file.is_file())
+    assert sorted(saved) == [b"Segfault", b"Traceback"]
+
+
+def test_the_ignore_word_covers_a_review_that_a_later_one_has_dismissed(w):
+    site, (_, pull) = w.start().site, with_a_pull(w)
+    w.stop()
+    review_on_the_page(w, pull, (f"For Bob. {HUSH}", None), ("FIRST", None), ("SECOND", None))
+    site.call("POST", f"/pulls/{pull}/reviews", {"event": "APPROVED", "body": ""})
+
+    w.start()
+
+    assert len(w.agent.calls()) == 1
+
+
+def test_a_reply_links_to_the_comment_that_it_answers(w):
+    site, (_, pull) = w.start().site, with_a_pull(w)
+    w.agent.on(stage="writing", outcome="rejected")
+
+    w.after(site.review(pull, "One thing.", ("greeting.txt", 1, "Why?")))
+
+    question, answer = site._inline(pull)
+    assert f"#issuecomment-{question['id']})" in answer["body"]
+
+
+def test_a_write_to_a_deleted_issue_is_given_up(w):
+    site = w.start().site
+    w.agent.on(hold="tool")
+    issue = ask(w)
+    site.call("DELETE", f"/issues/{issue}")
+    w.release()
+    for _ in range(12):
+        w.after(w.skip(300))
+
+    assert w.events_of(issue, e.WriteAbandoned) and not w.thread_of(issue).outbox.waiting
+
+
+@pytest.mark.parametrize("origin", ["/srv/git/widgets.git", "git@nas:acme/widgets.git"])
+def test_init_sends_a_token_file_nowhere_while_the_forge_is_unknown(w, origin):
+    (token := w.root / "given-token").write_text("a" * 40)
+    w.paths.config.unlink()
+    w.git("remote", "set-url", "origin", origin)
+    w.env["GITHUB_API_URL"] = w.github.url
+
+    done = w.run("init", "--author", "alice", "--token-file", str(token), cwd=w.clone)
+
+    assert (done.returncode, w.github.requests, w.paths.config.exists()) == (1, [], False)
+    assert "sent nowhere" in done.stderr
+
+
+def test_take_names_the_edited_comments_that_it_leaves_out(w):
+    issue = w.site.open("Add a greeting", "Please.")
+    edit(w, f"comments/{(comment := w.site.comment(issue, 'Nevr'))}", "Never", "alice")
+
+    done = w.run("take", w.site.url(issue))
+
+    assert f"#issuecomment-{comment}" in done.stdout + done.stderr and not w.site.replies(issue)
 
 
 def test_the_parts_that_an_agent_proposes_are_linked_by_a_checklist(w):

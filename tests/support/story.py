@@ -161,7 +161,7 @@ class Story:
 
     def hear(self, note, backstory=None):
         door = Door(self.settings, frozenset({ALICE.id}), me=ME, people=frozenset({"alice", "bob"}))
-        door = replace(door, installed=self.outlook.get("installed", door.installed))
+        door = replace(door, machines=self.outlook.get("machines", {}))
         return self.add(*hearing.hear(self.thread, note, door, backstory))
 
     def open(self, text="Please add a greeting."):

@@ -1,6 +1,7 @@
 """What a worker does with a request that it has let in, with real git and real runs."""
 
 import os
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -20,6 +21,7 @@ from order_taker.worker.door import Arrival, Stale
 from order_taker.worker.main import desk_of
 from order_taker.worker.setup import Setup
 from tests.support.fleet import Worker
+from tests.support.places import ROOT
 from tests.support.story import repo_with
 from tests.support.world import commit, wait_for
 
@@ -128,6 +130,19 @@ def test_a_worker_that_has_lost_touch_begins_no_push_and_breaks_off_one_under_wa
     assert mini.ask(push) and mini.git("ls-remote", "origin", BRANCH)
 
 
+def test_a_push_that_waited_through_an_absence_is_not_made_when_the_daemon_is_back(mini):
+    push, clone = api.Push(mini.scope, mini.candidate()), locks.acquire(mini.paths.locks / f"repo-{KEY.repo}")
+    with ThreadPoolExecutor() as pool:
+        pushing = pool.submit(mini.ask, push)
+        wait_for(lambda: locks.is_held(locks.thread_lock(mini.paths, KEY)))
+        mini.heard = mini.now = mini.now + PUSH_LEASE
+        mini.ask(api.ListAgents())
+        os.close(clone)
+
+        assert isinstance(pushing.exception(30), api.Busy)
+    assert not mini.git("ls-remote", "origin", BRANCH)
+
+
 def test_a_worker_gives_its_token_to_no_other_forge_than_its_own(mini):
     with pytest.raises(api.Failed, match=r"On mini: The config is for .* and the daemon's for http://127\.0\.0\.1:1\."):
         mini.ask(api.ReadTip(replace(mini.scope, server="http://127.0.0.1:1"), "main"))
@@ -138,10 +153,23 @@ def test_a_worker_gives_its_token_to_no_other_forge_than_its_own(mini):
     [(True, False, ["own.example", "wide.example"]), (False, True, ["own.example"]), (True, True, ["own.example"])],
 )
 def test_a_run_is_sandboxed_if_either_config_says_so(daemons, workers, allowed):
-    asked = repo_with(sandbox=daemons, sandbox_allow=["wide.example"], copy_files=["theirs"], run_timeout_seconds=5)
+    asked = repo_with(
+        sandbox=daemons,
+        sandbox_allow=["wide.example"],
+        copy_files=["theirs"],
+        copy_agent_files=False,
+        run_timeout_seconds=5,
+    )
     own = repo_with(sandbox=workers, sandbox_allow=["own.example"], copy_files=["ours"], path="/own")
 
     used = api.Terms.of(asked).over(own)
 
     assert (used.sandbox, used.sandbox_allow, used.run_timeout_seconds) == (True, allowed, 5)
-    assert (used.clone, used.copy_files) == (own.clone, ["ours"])
+    assert (used.clone, used.copy_files, used.copy_agent_files) == (own.clone, ["ours"], False)
+
+
+def test_every_setting_that_a_host_reads_is_sent_unless_it_is_the_workers_own():
+    source = "".join(file.read_text() for file in (ROOT / "order_taker/host").rglob("*.py"))
+    read = set(re.findall(r"settings\.(\w+)", source)) & set(config.Repo.__struct_fields__)
+
+    assert read - set(api.Terms.__struct_fields__) == {"name", "clone", "copy_files"}

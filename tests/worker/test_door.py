@@ -139,15 +139,15 @@ def test_a_restart_goes_unnoticed_and_two_workers_of_one_name_do_not(line):
 
 def test_long_requests_and_replies_go_in_bounded_pieces_and_hold_no_token(line):
     picture, answers = Picture(".png", os.urandom(3_000_000)), []
-    file = AgentFile("log.txt", f"It was {TOKEN}.".encode())
+    file = AgentFile("log.txt", f"It was {TOKEN}.\nghp_{'a' * 36}".encode())
     line.through = lambda request: answers.append(line.deliver(request)) or answers[-1]
     line.reply = None
-    line.host.ask(api.SteerTurn(SCOPE, "run", "claude", (), f"Use {TOKEN}.", (picture,), (file,)))
+    line.host.ask(api.SteerTurn(SCOPE, "run", "claude", (), f"Use {TOKEN}.\nsk-ant-{'b' * 30}", (picture,), (file,)))
     served = line.served[-1]
     assert (served.images, served.prompt, served.files[0].data) == (
         (picture,),
-        "Use [redacted].",
-        b"It was [redacted].",
+        "Use [redacted].\n[redacted]",
+        b"It was [redacted].\n[redacted]",
     )
 
     line.reply = "é" * 3_000_000

@@ -81,6 +81,11 @@ def init(
     if clone and not (api_url or gitea) and isinstance(recognised := found.forge_of(clone), Gitea):
         forge = Gitea(recognised.url, token)
         name, environ = repo and found.named_repo(repo, forge), _environ_for(forge)
+    if token_file and isinstance(forge, GitHub) and not api_url and found.may_be_giteas(token_file, clone):
+        raise Problem(
+            "It is not known which forge the token is for, so it was sent nowhere. Add `--gitea-url URL` for Gitea, "
+            "or `--api-url https://api.github.com` for GitHub."
+        )
     if clone and not name:
         name = _learn(
             lambda: found.origin_repo(clone, forge), "The repo, as owner/name", partial(found.named_repo, forge=forge)
@@ -100,8 +105,10 @@ def init(
     if handles and _is_anothers(account, authors):
         values["own_account"] = "bot"
     writing.create(file, writing.render(values))
-    if in_use != file:
+    if in_use != file and not found.serves_another_forge(in_use, forge):
         show(f"{in_use} was in use, and no longer is. To go back to it, delete {file}.", err=True, fg="yellow")
+    if clone and isinstance(forge, GitHub) and not api_url and (doubt := found.about_an_alias(clone)):
+        show(doubt, err=True, fg="yellow")
     if agent not in installed:
         show(f"{agent} is not on PATH. Install it, or change default_agent.", err=True, fg="yellow")
     if missing := ["authorized_authors"] * (not authors) + ["repos"] * (not (name and clone)):

@@ -76,6 +76,7 @@ def _show_record(entry: dict[str, Any]) -> None:
 
 def _thread(ref: str, follow: bool, everything: bool, as_json: bool) -> None:
     from order_taker.config import LOCAL
+    from order_taker.core import events as e
     from order_taker.views.backend import Backend
     from order_taker.views.run_output import OutputFollower
 
@@ -111,6 +112,8 @@ def _thread(ref: str, follow: bool, everything: bool, as_json: bool) -> None:
             if trouble != (trouble := str(problem)):
                 show(trouble, err=True, fg="yellow")
 
+    if everything and any(isinstance(entry.event, e.Moved) for entry in backend.store.entries(key)):
+        show(f"Runs from before its move to {backend.store.thread(key).machine} are not shown.", err=True)
     if not show_new():
         show(f"{backend.ref(key)} has had no run yet, or none in the last keep_runs_days.", err=True)
     if follow:

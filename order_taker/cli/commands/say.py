@@ -8,7 +8,7 @@ from order_taker.views.backend import Backend
 @click.argument("ref")
 @click.argument("text")
 def say(ref: str, text: str) -> None:
-    """Comment on a thread without going through GitHub.
+    """Comment on a thread without going through the forge.
 
     The go word and commands such as /sync count. TEXT is not posted, but the answer is.
     """

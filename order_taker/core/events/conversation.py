@@ -1,7 +1,7 @@
 """What people say, what the host tells the agent, and the reply."""
 
 from order_taker.core.events.base import Event
-from order_taker.core.values import Message, Place, Verdict
+from order_taker.core.values import FirstRead, Message, Place, Verdict
 
 
 class HistoryRead(Event, frozen=True, tag="history_read"):
@@ -33,8 +33,8 @@ class MessageDeclined(Event, frozen=True, tag="message_declined"):
     author: str
     url: str
     reason: str
-    # Of an opening text that was untouched when it was read, on a forge that names no editors.
-    fingerprint: str = ""
+    # An authorized person's opening text that was untouched, on a forge that names no editors.
+    first_read: FirstRead | None = None
 
 
 class CommandGiven(Event, frozen=True, tag="command_given"):

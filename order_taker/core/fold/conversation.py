@@ -28,7 +28,8 @@ def _waiting(thread: Thread, event: e.Event, at: float) -> Conversation:
     talk = thread.conversation
     match event:
         case e.HistoryRead():
-            return replace(talk, has_history=True, title=event.title, url=event.url, unusable=event.unusable)
+            read = replace(talk, has_history=True, first_read=None)
+            return replace(read, title=event.title, url=event.url, unusable=event.unusable)
         case e.MessageAccepted(message):
             says_what = message.trusted and message.kind in SPOKEN
             timed = message if message.at else replace(message, at=int(at))
@@ -121,8 +122,8 @@ def _watched(talk: Conversation, event: e.Event) -> Conversation:
             said = (message,)
         case e.OrdersHeld(Orders() as orders) | e.CommandRefused(held=Orders() as orders):
             said = orders.messages
-        case e.MessageDeclined() if event.fingerprint:
-            return replace(talk, first_read=event.fingerprint)
+        case e.MessageDeclined() if event.first_read:
+            return replace(talk, first_read=event.first_read)
         case e.EditSeen():
             return replace(talk, digests=talk.digests | {event.origin: event.digest})
         case _:

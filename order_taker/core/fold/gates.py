@@ -28,7 +28,7 @@ def _of_candidate(thread: Thread, event: e.CandidateMade) -> Gates:
         push = "" if gates.push == "unknown" else gates.push
         gates = replace(gates, candidate=made, state="checking", stale=False, push=push)
     else:
-        gates = Gates(made, thread.draft or (gates.verdict if gates else None))
+        gates = Gates(made, thread.draft or work.verdict or (gates.verdict if gates else None))
     gates = replace(gates, is_undo=gates.is_undo or thread.undo.is_publishing)
     return replace(gates, requested=gates.requested or work.requested, carries_unfinished=work.carries_unfinished)
 

@@ -20,6 +20,10 @@ def apply(thread: Thread, event: e.Event, at: float) -> Unpublished:
     if isinstance(event, e.Moved):
         return Unpublished(unproposed=thread.unpublished.unproposed)
     work = _telling(thread, _handing_in(thread, event), event)
+    if isinstance(event, e.StepFailed) and event.step == "publish" and thread.draft:
+        work = replace(work, verdict=thread.draft)
+    elif work.verdict and isinstance(event, e.CandidateMade | e.ReplyDrafted | e.Undone):
+        work = replace(work, verdict=None)
     requests = _left(thread, event) if isinstance(event, e.Undone) else _requests(thread.unpublished, event)
     return work if requests is work.requests else replace(work, requests=requests)
 

@@ -113,7 +113,7 @@ def _orders(thread: Thread, work: Work, event: e.Event) -> Work:
             return replace(work, syncing=True)
         case e.CandidateMade(synced=True) | e.NothingCommitted(synced=True) | e.Conflicted() | e.WorkWithheld():
             return replace(work, syncing=False)
-        case e.StepFailed() | e.StopRequested() | e.AnswersFound(overtaken=True) | e.Moved():
+        case e.StepFailed() | e.StopRequested() | e.AnswersFound(overtaken=True) | e.Moved() | e.WorkRefused():
             return replace(work, syncing=False)
         case e.ReplyDrafted(verdict):
             return replace(work, evidence=(verdict.evidence or "").strip() or work.evidence)

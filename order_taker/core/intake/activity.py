@@ -68,11 +68,6 @@ class Note(Struct, frozen=True, kw_only=True):
         return self.untouched is False
 
     @property
-    def fingerprint(self) -> str:
-        """Unlike its digest, this vouches for the text."""
-        return hashlib.sha256(repr((self.title, self.body, self.attached)).encode()).hexdigest()
-
-    @property
     def digest(self) -> str:
         # A review's title is its state, which nobody edits.
         text = f"{self.title if self.origin == OPENING else ''}\n{self.body}".replace("\r\n", "\n")

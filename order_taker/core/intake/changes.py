@@ -2,9 +2,10 @@
 
 import re
 
-from order_taker.config import AGENTS, Repo
+from order_taker.config import AGENTS, LOCAL, Repo
 from order_taker.core import events as e
 from order_taker.core.intake.commands import Order
+from order_taker.core.outlook import Presence, agents_for
 from order_taker.core.steps.conversation import say
 from order_taker.core.steps.session import agent_for
 from order_taker.core.steps.work import pull_in_hand
@@ -64,7 +65,7 @@ def agent(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
         raise Problem(wording.no_agent(order.rest))
     if wanted == thread.next_agent:
         return say(order.place, wording.same_agent(wanted))
-    if wanted not in order.installed:
+    if wanted not in agents_for(thread, settings, order.machines):
         raise Problem(wording.not_installed(wanted))
     return [e.AgentRequested(wanted), *say(order.place, wording.agent_changed(thread, wanted))]
 
@@ -91,7 +92,20 @@ def move(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
         raise Problem(placement.not_listed(wanted, [name for name in settings.run_on if name != now.machine]))
     if thread.terminal:
         raise Problem(placement.IN_A_TERMINAL)
+    _check_destination(thread, settings, wanted, order)
     return [e.MoveRequested(order.by, wanted), *say(order.place, placement.AFTER_THE_PUSH * thread.pushing)]
+
+
+def _check_destination(thread: Thread, settings: Repo, wanted: str, order: Order) -> None:
+    """Before the session and the workspace are given up for it."""
+    there, agent = order.machines.get(wanted, Presence()), agent_for(thread, settings)
+    if there.state == "away" and thread.work.placement.machine:
+        raise Problem(placement.is_away(wanted))
+    if there.state == "up" and wanted != LOCAL and settings.name not in there.repos:
+        raise Problem(placement.has_no_clone(wanted))
+    changes_agent = order.below and "agent" in map(command_in, order.below.lines)
+    if there.state == "up" and (needed := thread.next_agent or agent) not in there.agents and not changes_agent:
+        raise Problem(placement.has_no_agent(wanted, needed))
 
 
 def fork(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:

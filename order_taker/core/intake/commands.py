@@ -2,8 +2,9 @@
 
 from msgspec import Struct
 
-from order_taker.config import AGENTS, Agent, Repo
+from order_taker.config import Repo
 from order_taker.core import events as e
+from order_taker.core.outlook import Machines
 from order_taker.core.steps.conversation import say
 from order_taker.core.thread import Thread
 from order_taker.core.values import Orders, Place
@@ -20,7 +21,7 @@ class Order(Struct, frozen=True):
     # What stands below it in its comment, and the answers to what stood above.
     below: Orders | None = None
     answers: tuple[str, ...] = ()
-    installed: tuple[Agent, ...] = AGENTS
+    machines: Machines = {}
 
 
 def cleanup(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
@@ -92,7 +93,7 @@ def stop(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
 
 def sync(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
     _require_no_planning(thread)
-    if not (thread.workspace and thread.stage == "work"):
+    if not ((thread.workspace or thread.work.placement.carried) and thread.stage == "work"):
         raise Problem("No work has started here, so there is no branch to bring up to date. Your turn.")
     return [e.SyncRequested(order.by)]
 

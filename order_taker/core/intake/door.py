@@ -2,9 +2,10 @@
 
 from msgspec import Struct
 
-from order_taker.config import AGENTS, Agent, ConfigFile, Repo
+from order_taker.config import ConfigFile, Repo
 from order_taker.core.intake.activity import NOBODY, Account
 from order_taker.core.machine import Machine
+from order_taker.core.outlook import Machines
 
 
 class Door(Struct, frozen=True):
@@ -20,7 +21,7 @@ class Door(Struct, frozen=True):
     is_addressed: bool = False
     # Set when it is also a go, to how that was given.
     go: str = ""
-    installed: tuple[Agent, ...] = AGENTS
+    machines: Machines = {}
 
     @property
     def assignee(self) -> str:

@@ -40,8 +40,10 @@ def hear(thread: Thread, note: Note, door: Door, entries: Iterable[e.Entry]) -> 
 
 def _title(thread: Thread, note: Note, door: Door) -> Message | None:
     title, by = shown_title(note.title), note.renamed_by
-    if note.origin != OPENING or not by or title == shown_title(thread.title):
+    if note.origin != OPENING or not (by or note.is_unvouched) or title == shown_title(thread.title):
         return None
+    if not by:
+        raise Declined(f"its new title is not given, since {door.settings.forge.title} does not say who wrote it")
     if by.id not in door.authorized or door.demo:
         raise Declined(f"it was retitled by {messages.code(by.login)}, who is not authorized")
     return Message(f"title:{thread.version}", note.kind, note.place, "", by.login, title, role="title", changes=OPENING)

@@ -47,9 +47,12 @@ class Declined(Exception):
     def __init__(self, reason: str, tell: bool = False, answer: str = "") -> None:
         self.reason, self.tell, self.answer = reason, tell, answer
 
-    def events(self, note: Note) -> list[e.Event]:
+    def events(self, note: Note, door: Door) -> list[e.Event]:
         answer = messages.declined(note.url, self.reason) if self.tell else self.answer
-        declined = e.MessageDeclined(note.author.login, note.url, self.reason, vouching.remember(note))
+        if self.tell and len(door.people) > 1 and note.author.login.lower() in door.people:
+            # Or the turn would be given to whoever was last heard.
+            answer = team.naming(answer, note.author.login)
+        declined = e.MessageDeclined(note.author.login, note.url, self.reason)
         return [declined, *say(Place(note.place.number), answer)]
 
 
@@ -57,22 +60,35 @@ def hear(
     thread: Thread, note: Note, door: Door, backstory: Backstory | None, review: Sequence[Note] = ()
 ) -> list[e.Event]:
     """What a new note means. `review` is the rest of the review that it came in. Never empty."""
-    note, backstory = vouching.as_first_read(thread, note), backstory and _as_first_read(thread, backstory)
+    opening = note if note.origin == OPENING else backstory and backstory.subject.opening
+    note, backstory = vouching.as_first_read(thread, note, door), backstory and _as_first_read(thread, backstory, door)
     if note.is_unvouched and note.kind in SAID:
         # A new one is asked for only in place of one that would have been acted on.
         first = _hear(thread, replace(note, untouched=True), door, backstory, review)[0]
         if isinstance(first, e.MessageDeclined):
             return [first]
         tell = note.author.id in door.authorized and not isinstance(first, e.MessageNoted)
-        return Declined(vouching.why_doubted(note, door), tell).events(note)
+        return Declined(vouching.why_doubted(note, door), tell).events(note, door)
     events = _hear(thread, note, door, backstory, [one for one in review if not one.is_unvouched])
-    opening = note if note.origin == OPENING else backstory and backstory.subject.opening
-    return [*events, *(vouching.warn(opening, door, events) if opening else [])]
+    kinds = set(map(type, events))
+    if isinstance(events[0], e.MessageDeclined) and not thread.conversation.has_history:
+        return [replace(events[0], first_read=vouching.remember(note, door)), *events[1:]]
+    if not (opening and backstory and e.Enrolled in kinds):
+        return events
+    # A go that came with the beginning needs no advice on how to give one.
+    told = vouching.about_the_opening(thread, opening, door, needs_go=e.WorkApproved not in kinds)
+    return [*events, *_inform(opening, told, vouching.about_the_history(backstory.notes, door))]
 
 
-def _as_first_read(thread: Thread, backstory: Backstory) -> Backstory:
-    subject = replace(backstory.subject, opening=vouching.as_first_read(thread, backstory.subject.opening))
-    return replace(backstory, subject=subject, notes=[vouching.as_first_read(thread, one) for one in backstory.notes])
+def _inform(opening: Note, *texts: str) -> list[e.Event]:
+    return say(opening.place, f"ℹ️ {messages.paragraphs(*texts)}") if any(texts) else []
+
+
+def _as_first_read(thread: Thread, backstory: Backstory, door: Door) -> Backstory:
+    opening, *notes = (
+        vouching.as_first_read(thread, one, door) for one in (backstory.subject.opening, *backstory.notes)
+    )
+    return replace(backstory, subject=replace(backstory.subject, opening=opening), notes=notes)
 
 
 def _hear(thread: Thread, note: Note, door: Door, backstory: Backstory | None, review: Sequence[Note]) -> list[e.Event]:
@@ -108,7 +124,7 @@ def _hear(thread: Thread, note: Note, door: Door, backstory: Backstory | None, r
         eyes = Reaction(note.kind, note.place.number if note.kind in ("issue", "pull") else note.id, note.node_id)
         return [*_meaning(thread, note, message, door, backstory), e.WriteQueued(eyes)]
     except Declined as refusal:
-        return refusal.events(note)
+        return refusal.events(note, door)
 
 
 def _is_between_people(
@@ -292,15 +308,15 @@ def _meaning(thread: Thread, note: Note, message: Message, door: Door, backstory
         except Declined as refusal:
             if not lines or note.kind == "issue":
                 raise
-            declined = refusal.events(note)
+            declined = refusal.events(note, door)
     if orders.go and "/fork" not in lines and starting.is_about_an_old_plan(thread, note):
         # A go alone needs no answer from the agent, which would only be another plan.
         said_too = () if starting.is_only(rest, door.settings.go_word) else orders.messages
-        events += carry_out(thread, door.settings, replace(orders, go="", messages=said_too), door.installed)
+        events += carry_out(thread, door.settings, replace(orders, go="", messages=said_too), door.machines)
         return [*events, *_too_late(after(thread, *events), note)]
     if note.kind == "pull" and "pull_request" in door.settings.start_on:
         return [*events, e.ReviewRequested(message.author, thread.number, door.settings.review == "deep")]
-    return [*events, *carry_out(after(thread, *events), door.settings, orders, door.installed), *declined]
+    return [*events, *carry_out(after(thread, *events), door.settings, orders, door.machines), *declined]
 
 
 def _wake_for(
@@ -379,7 +395,7 @@ def choices_in(history: e.HistoryRead, thread: Thread, door: Door) -> list[e.Eve
         return []
     own = takewhile(lambda line: line != "/fork", split_commands(opening.text)[0])
     lines = tuple(line for line in own if command_in(line) in ("base", "agent", "model"))
-    return carry_out(thread, door.settings, Orders(opening.author, opening.place, lines=lines), door.installed)
+    return carry_out(thread, door.settings, Orders(opening.author, opening.place, lines=lines), door.machines)
 
 
 def catch_up(thread: Thread, backstory: Backstory | None, door: Door) -> list[e.Event]:
@@ -388,13 +404,19 @@ def catch_up(thread: Thread, backstory: Backstory | None, door: Door) -> list[e.
         return []
     if not backstory:
         return [e.HistoryRead(unusable="it could not be read" if thread.epics.parent else "")]
-    history = _read(_as_first_read(thread, backstory), door)
+    opening, given = backstory.subject.opening, _as_first_read(thread, backstory, door)
+    history, joined = (
+        _read(given, door),
+        [e.PullJoined(pull)] if (pull := given.subject.pull) and not thread.pull else [],
+    )
     if not thread.epics.parent:
-        history = replace(history, unusable="")
-    elif not history.unusable and is_hushed(backstory.subject.opening, door):
-        history = replace(history, unusable="it holds the ignore word")
-    joined = [e.PullJoined(backstory.subject.pull)] if backstory.subject.pull and not thread.pull else []
-    return [history, *joined]
+        return [replace(history, unusable=""), *joined]
+    # Nobody gives a part a go of its own, so a text that cannot be vouched for must not be built.
+    unusable = history.unusable or vouching.why_doubted(given.subject.opening, door)
+    unusable = unusable or "it holds the ignore word" * is_hushed(opening, door)
+    told = "" if unusable else vouching.about_the_opening(thread, opening, door, needs_go=False)
+    events = [replace(history, unusable=unusable), *joined]
+    return [*events, *_inform(opening, told, vouching.about_the_history(backstory.notes, door))]
 
 
 def _read(backstory: Backstory, door: Door) -> e.HistoryRead:

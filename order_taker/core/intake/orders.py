@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from order_taker.config import Agent, Repo
+from order_taker.config import Repo
 from order_taker.core import events as e
 from order_taker.core.fold import after
 from order_taker.core.intake import changes, commands
 from order_taker.core.intake.commands import Order
+from order_taker.core.outlook import Machines
 from order_taker.core.steps.conversation import say
 from order_taker.core.text.commands import beside, command_in, word_in
 from order_taker.core.thread import Thread
@@ -34,18 +35,20 @@ COMMANDS = {
 }
 # What stands below one of these depends on it, and so waits if it is refused.
 CHANGES = ("undo", "plan", "base", "agent", "model", "move")
+# These are meant for the machine that the thread is going to.
+AFTER_A_MOVE = ("sync", "agent")
 MAX_COMMANDS = 10
 
 
 def carry_out(
-    thread: Thread, settings: Repo, orders: Orders, installed: tuple[Agent, ...], answers: Sequence[str] = ()
+    thread: Thread, settings: Repo, orders: Orders, machines: Machines, answers: Sequence[str] = ()
 ) -> list[e.Event]:
     reply = Reply(thread, orders.place, list(answers))
     if len(orders.lines) > MAX_COMMANDS:
         return refuse(thread, "", wording.too_many(MAX_COMMANDS), replace(orders, lines=()), answers)
     left: Orders | None = _with_tag(reply, replace(orders, lines=_model_last(orders.lines)))
     while left and left.lines:
-        left = _obey(reply, settings, left, installed)
+        left = _obey(reply, settings, left, machines)
     if left:
         reply.add(*_text(reply.thread, left))
     return [*reply.events, *say(orders.place, messages.paragraphs(*reply.answers))]
@@ -63,6 +66,8 @@ def refuse(thread: Thread, name: str, reason: str, below: Orders, answers: Seque
 
 def must_wait(thread: Thread, orders: Orders) -> bool:
     """Which turn is the last is known only when the one before has been taken back, or a stop is complete."""
+    if thread.moving and orders.lines and command_in(orders.lines[0]) in AFTER_A_MOVE:
+        return True
     stopping = thread.halted and (thread.runs or thread.draft or thread.pushing)
     return orders.lines[:1] == ("/undo",) and bool(thread.undoing or stopping)
 
@@ -103,7 +108,7 @@ def _with_tag(reply: Reply, orders: Orders) -> Orders:
     return replace(orders, agent=None, messages=tuple(replace(one, asks_for=orders.agent) for one in orders.messages))
 
 
-def _obey(reply: Reply, settings: Repo, orders: Orders, installed: tuple[Agent, ...]) -> Orders | None:
+def _obey(reply: Reply, settings: Repo, orders: Orders, machines: Machines) -> Orders | None:
     """Its first command. Returns what is to be done next, if that is to be done now."""
     if must_wait(reply.thread, orders):
         reply.add(e.OrdersHeld(orders))
@@ -124,7 +129,7 @@ def _obey(reply: Reply, settings: Repo, orders: Orders, installed: tuple[Agent, 
     # From this machine, it must not end a dry run's silence.
     if orders.comment or not reply.thread.muted:
         reply.add(e.CommandGiven(orders.by, name, orders.place))
-    order = Order(orders.by, orders.place, orders.comment, beside(line), below, tuple(reply.answers), installed)
+    order = Order(orders.by, orders.place, orders.comment, beside(line), below, tuple(reply.answers), machines)
     try:
         reply.add(*COMMANDS[name](reply.thread, settings, order))
     except Problem as problem:

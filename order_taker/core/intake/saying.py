@@ -7,6 +7,7 @@ from order_taker.core import events as e
 from order_taker.core.intake import hearing
 from order_taker.core.intake.activity import Account, Note
 from order_taker.core.intake.door import Door
+from order_taker.core.outlook import Machines
 from order_taker.core.thread import Thread
 from order_taker.core.values import Message, Place, Reaction
 from order_taker.errors import Problem
@@ -15,13 +16,16 @@ from order_taker.errors import Problem
 OWN = "comment:0"
 
 
-def hear(thread: Thread, settings: Repo, text: str, by: str, place: Place, now: float) -> list[e.Event]:
+def hear(
+    thread: Thread, settings: Repo, text: str, by: str, place: Place, now: float, machines: Machines | None = None
+) -> list[e.Event]:
     """It goes through intake as a comment. Whoever can write to the log is the user, and is refused to their face."""
     # Whatever this machine's clock says, it comes after every closing that is known.
     at = max([int(now), *(closed + hearing.CLOSING_SECONDS + 1 for closed in thread.life.closed.values())])
     author = Account(by, 0)
     note = Note(kind="comment", id=0, node_id="", place=place, author=author, at=at, url="", body=text)
-    events = hearing.hear(thread, note, Door(settings, frozenset({author.id}), is_addressed=True), None)
+    door = Door(settings, frozenset({author.id}), is_addressed=True, machines=machines or {})
+    events = hearing.hear(thread, note, door, None)
     if isinstance(events[0], e.MessageDeclined):
         raise Problem(f"Nothing was queued: {events[0].reason}.")
     if refusal := next((event for event in events if isinstance(event, e.CommandRefused)), None):

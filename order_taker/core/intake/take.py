@@ -10,7 +10,7 @@ from order_taker.config import Agent
 from order_taker.core import events as e
 from order_taker.core.branches import is_within_reach
 from order_taker.core.fold import after, apply
-from order_taker.core.intake import hearing
+from order_taker.core.intake import hearing, vouching
 from order_taker.core.intake.activity import Note, Subject
 from order_taker.core.intake.door import Door
 from order_taker.core.intake.hearing import Backstory
@@ -54,7 +54,7 @@ class Batch(NamedTuple):
 
 class Taking(NamedTuple):
     batches: list[Batch]
-    # Which review threads the agent is not given, and why.
+    # What the agent is not given, and why.
     left_out: list[str]
 
 
@@ -79,11 +79,10 @@ def take(thread: Thread, request: Request, reading: Reading, door: Door, unheard
     chosen = [event for history in histories for event in hearing.choices_in(history, taken_thread, door)]
     # `--agent` wins.
     chosen = [one for one in chosen if not (request.agent and isinstance(one, e.AgentRequested | e.ModelChosen))]
-    untrusted = any(not one.trusted for history in histories for one in history.messages[:1])
-    if untrusted and subject.opening.is_unvouched and not subject.pull:
-        forge = door.settings.forge.title
-        left_out.append(f"Its text is given marked untrusted: it has changed, and {forge} does not say how.")
-    return Taking([*batches, Batch(chosen)], left_out)
+    if histories and not subject.pull:
+        left_out.append(vouching.about_the_opening(thread, subject.opening, door, needs_go=False))
+    left_out.append(vouching.about_the_history(reading.notes if histories else new, door))
+    return Taking([*batches, Batch(chosen)], list(filter(None, left_out)))
 
 
 def _check(thread: Thread, request: Request, subject: Subject, door: Door) -> None:
@@ -126,7 +125,9 @@ def _open(thread: Thread, request: Request, reading: Reading, door: Door, unhear
         for note in reading.backstory.notes
         if note.kind in ("issue", "pull") or (note.kind != "inline" and note.key not in unheard)
     ]
-    events += hearing.catch_up(woken, Backstory(reading.backstory.subject, earlier), door)
+    caught_up = hearing.catch_up(woken, Backstory(reading.backstory.subject, earlier), door)
+    # What is left out is told in the terminal, since a dry run posts nothing.
+    events += [event for event in caught_up if not isinstance(event, e.WriteQueued)]
     events += hearing.notice(woken, subject)
     agent, body = request.agent, reading.backstory.subject.opening.body
     for history in (event.messages for event in events if isinstance(event, e.HistoryRead)):

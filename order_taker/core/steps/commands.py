@@ -43,4 +43,4 @@ def after_undo_failed(thread: Thread, failed: e.UndoFailed) -> list[e.Event]:
 
 def _resume(thread: Thread, settings: Repo, held: Orders, outlook: Outlook, *answers: str) -> list[e.Event]:
     resumed = e.OrdersResumed()
-    return [resumed, *carry_out(after(thread, resumed), settings, held, outlook.installed, answers)]
+    return [resumed, *carry_out(after(thread, resumed), settings, held, outlook.machines, answers)]

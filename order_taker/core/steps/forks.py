@@ -52,7 +52,7 @@ def _begin(thread: Thread, settings: Repo, position: int, fork: Fork, outlook: O
     messages = tuple(replace(one, place=place, kind=one.kind.replace("issue", "comment"), title="") for one in said)
     orders = replace(asked.orders, place=place, messages=messages, ends=False)
     opening = changes.forked_from(thread.number, orders) + f" {changes.FORK_WAITS}" * (not messages)
-    return [*events, *carry_out(after(other, *events), settings, orders, outlook.installed, [opening])]
+    return [*events, *carry_out(after(other, *events), settings, orders, outlook.machines, [opening])]
 
 
 def may_copy_session(thread: Thread, origin: Thread, settings: Repo) -> bool:

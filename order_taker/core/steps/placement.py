@@ -5,11 +5,11 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from order_taker.config import AGENTS, LOCAL, Repo
+from order_taker.config import LOCAL, Repo
 from order_taker.core import actions as a
 from order_taker.core import events as e
 from order_taker.core.fold import after
-from order_taker.core.outlook import Outlook, Presence
+from order_taker.core.outlook import Outlook, Presence, is_unplaced
 from order_taker.core.records import Run
 from order_taker.core.steps.conversation import post_draft, remark
 from order_taker.core.steps.session import PATIENCE, agent_for
@@ -18,22 +18,18 @@ from order_taker.core.wording import placement as wording
 
 # A worker breaks off a push this long after the daemon last heard it. A move waits longer, to be sure of that.
 PUSH_LEASE, FENCE = 45, 60
+SHUNNED = 3600
 
 
 def seen_from(thread: Thread, settings: Repo, outlook: Outlook) -> Outlook:
-    """With the holds and the agents of the thread's own machine."""
-    if _is_unplaced(thread, settings):
-        return replace(outlook, holds={}, installed=AGENTS)
-    if thread.machine == LOCAL:
-        return outlook
-    installed = presence(thread.machine, outlook).agents or AGENTS
-    return replace(outlook, holds=outlook.all_holds.get(thread.machine, {}), installed=installed)
+    """With the holds of the thread's own machine."""
+    if is_unplaced(thread, settings):
+        return replace(outlook, holds={})
+    return outlook if thread.machine == LOCAL else replace(outlook, holds=outlook.all_holds.get(thread.machine, {}))
 
 
 def presence(machine: str, outlook: Outlook) -> Presence:
-    if machine == LOCAL:
-        return Presence("up", slots=outlook.slots, agents=outlook.installed)
-    return outlook.workers.get(machine, Presence())
+    return outlook.machines.get(machine, Presence())
 
 
 def on_its_machine(thread: Thread, settings: Repo, outlook: Outlook, owed: list[a.Action]) -> list[a.Action]:
@@ -42,7 +38,7 @@ def on_its_machine(thread: Thread, settings: Repo, outlook: Outlook, owed: list[
     rest = [action for action in owed if not _needs_machine(thread, action)]
     here, returned = presence(thread.machine, outlook), [a.RecordAnyTime([e.MachineReturned()])]
     if len(rest) < len(owed):
-        if _is_unplaced(thread, settings):
+        if is_unplaced(thread, settings):
             return [*rest, _choosing(thread, settings, outlook)]
         if here.state != "up":
             return [*rest, _waiting(thread, here, wording.waiting_for(thread, settings), outlook.now)]
@@ -50,10 +46,6 @@ def on_its_machine(thread: Thread, settings: Repo, outlook: Outlook, owed: list[
             # It has moved back, and must not find its old workspace there.
             return [*rest, a.Wait(math.inf)]
     return [*returned * ("machine" in thread.session.waits and here.state == "up"), *owed]
-
-
-def _is_unplaced(thread: Thread, settings: Repo) -> bool:
-    return not thread.work.placement.machine and settings.run_on != [LOCAL]
 
 
 def _needs_machine(thread: Thread, action: a.Action) -> bool:
@@ -70,7 +62,7 @@ def _choosing(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action:
 
     def fitness(name: str) -> tuple[bool, bool]:
         hold = outlook.all_holds.get(name, {}).get(agent)
-        return agent in listed[name].agents, not (hold and hold.until > outlook.now)
+        return agent in listed[name].agents, not (hold and _shunned_until(hold) > outlook.now)
 
     up = [name for name, one in listed.items() if one.state == "up"]
     if able := [name for name in up if name == LOCAL or settings.name in listed[name].repos]:
@@ -78,6 +70,11 @@ def _choosing(thread: Thread, settings: Repo, outlook: Outlook) -> a.Action:
         return a.ChooseMachine({name: listed[name].slots for name in able if fitness(name) == best})
     last_to_go = Presence("away", max(one.since for one in listed.values()))
     return _waiting(thread, last_to_go, wording.no_machine(settings, up), outlook.now)
+
+
+def _shunned_until(hold: e.AgentHeld) -> float:
+    """A lost login outlasts its next retry. But only a run shows that it is back, so one is let through at last."""
+    return hold.until + SHUNNED * (hold.reason == "logged_out" and hold.until > 0)
 
 
 def load_of(thread: Thread, owed: list[a.Action]) -> int:

@@ -5,7 +5,7 @@ import math
 from order_taker.config import Agent, Repo
 from order_taker.core import actions as a
 from order_taker.core import events as e
-from order_taker.core.outlook import Outlook
+from order_taker.core.outlook import Outlook, Presence
 from order_taker.core.steps.conversation import remark
 from order_taker.core.thread import HOUR, Thread
 from order_taker.core.wording import messages
@@ -63,7 +63,8 @@ def _held(thread: Thread, agent: Agent, outlook: Outlook) -> a.Action | None:
 
 def _offer(thread: Thread, hold: e.AgentHeld, outlook: Outlook) -> str:
     held = {agent for agent, other in outlook.holds.items() if other.until > outlook.now} | {hold.agent}
-    free = [agent for agent in outlook.installed if agent not in held]
+    here = outlook.machines.get(thread.machine, Presence())
+    free = [agent for agent in here.agents if agent not in held]
     return messages.agent_offered(free[0]) if free and hold.reason == "usage_limit" else ""
 
 

@@ -174,20 +174,6 @@ def declined(url: str, reason: str) -> str:
     return f"I did not act on {url}: {reason}. Your turn: post it again as a new comment."
 
 
-def unvouched(kind: str, forge: str) -> str:
-    how = "edited, or outdated by a push," if kind == "inline" else "edited"
-    return f"it was {how} before I read it, and {forge} does not say who edits a text"
-
-
-def opening_unvouched(forge: str, needs_go: bool) -> str:
-    told = (
-        f"ℹ️ This had changed before I first read it, if only by a label or a comment. {forge} does not say whether "
-        "its text was edited, or by whom. So the agent gets that text marked untrusted, without its images and links, "
-        "and no word or command in it counts."
-    )
-    return f"{told} The go must come in a comment." if needs_go else told
-
-
 def run_failed(agent: Agent, ended: e.RunEnded, settings: Settings) -> str:
     name = NAMES[agent]
     match ended.status:

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from order_taker.config import LOCAL, Repo
+from order_taker.config import LOCAL, Agent, Repo
 from order_taker.core.records import Departure
 from order_taker.core.thread import Thread
-from order_taker.core.wording.messages import RETRY, block, code, paragraphs, saved_as
+from order_taker.core.wording.messages import NAMES, RETRY, block, code, paragraphs, saved_as
 
 IN_A_TERMINAL = "Its session is open in a terminal, so it stays. Exit there, or `/stop` takes it back."
 NOTHING_TO_MOVE = "No thread has started here, so there is nothing to move."
@@ -32,6 +32,18 @@ def not_listed(wanted: str, others: Sequence[str]) -> str:
     fault = f"`run_on` does not list {code(wanted[:60])}" if wanted else "No machine was named"
     advice = f"Write {_choices(others)}." if others else "It has no other machine to go to."
     return f"{fault}, so nothing changed. {advice}"
+
+
+def is_away(machine: str) -> str:
+    return f"{code(machine)} is away, so nothing changed. Say this again when it is back."
+
+
+def has_no_clone(machine: str) -> str:
+    return f"{code(machine)} has no clone of this repo, so nothing changed. Clone it there, and add it to that config."
+
+
+def has_no_agent(machine: str, agent: Agent) -> str:
+    return f"{code(machine)} has no {NAMES[agent]}, so nothing changed. Install it there, or add `/agent NAME` below."
 
 
 def already_there(machine: str) -> str:

@@ -78,7 +78,7 @@ def _activity(thread: Thread) -> str:
 def _machine(thread: Thread, settings: Repo, outlook: Outlook) -> str:
     if not (name := thread.work.placement.machine) or {name, *settings.run_on} == {LOCAL}:
         return ""
-    worker = outlook.workers.get(name)
+    worker = outlook.machines.get(name)
     return code(name) + ", which is away" * bool(worker and worker.state == "away")
 
 
