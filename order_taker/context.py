@@ -71,8 +71,8 @@ class Context:
         self.report(f"worker {worker}", presence.cause)
         self.store.on_change()
 
-    def watch_workers(self, needed: Iterable[str]) -> None:
-        """Those that are listed or needed, and no others."""
+    def watch_workers(self, needed: Iterable[str]) -> set[str]:
+        """Those that are listed or needed, and no others. Returns them."""
         listed = [*workers(self.config), *needed]
         for worker in self.host.presence.keys() - listed:
             self.host.forget(worker)
@@ -80,6 +80,7 @@ class Context:
                 self.health.workers = {name: one for name, one in self.health.workers.items() if name != worker}
             self.report(f"worker {worker}", "")
         self.host.watch(listed)
+        return set(listed) - {LOCAL}
 
     def machines(self) -> dict[str, Presence]:
         own = Presence("up", slots=self.slots(LOCAL), agents=self.host.on(LOCAL).ask(api.ListAgents()))

@@ -266,9 +266,10 @@ class Router:
         """One that is no longer listed keeps the threads that it has, and is watched while one is owed something."""
         self._needs = {key: needed for key, needed in self._needs.items() if key in self._active}
         needed = set[str]().union(*self._needs.values())
-        if self._watching != (wanted := (id(self._context.config), needed, set(self._context.host.presence))):
-            self._watching = wanted
-            self._context.watch_workers(needed)
+        config, host = self._context.config, self._context.host
+        if self._watching != (id(config), needed, set(host.presence)):
+            # Any request makes its worker watched, so one that was forgotten may come back.
+            self._watching = (id(config), needed, self._context.watch_workers(needed))
 
     def _load(self) -> Counter[str]:
         load: Counter[str] = Counter()
