@@ -32,9 +32,13 @@ class Paths:
     def by_ruby(cls) -> "Paths":
         return cls(Path.home() / ".config/order_taker/config.json", Path.home() / ".local/state/order_taker")
 
+    @property
+    def workers(self) -> Path:
+        return self.state / "workers"
+
     def of_worker(self, name: str) -> "Paths":
         """Apart from a daemon's on the same machine, which would take its runs for strays."""
-        return Paths(self.config, self.state / "workers" / name)
+        return Paths(self.config, self.workers / name)
 
     def make_private(self) -> None:
         self.state.mkdir(parents=True, exist_ok=True)

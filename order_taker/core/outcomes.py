@@ -162,6 +162,9 @@ def _consequences(thread: Thread, settings: Repo, outcome: e.Event, outlook: Out
             return gates.after_push(thread, settings, outcome.head)
         case e.WorkRefused():
             return say(thread.place, messages.work_refused(outcome.reason))
+        case e.StepFailed(step="publish" | "review") if thread.gates and messages.LOST in outcome.cause:
+            rest, text = fold.after(thread, lost := e.CandidateLost()), messages.work_lost(outcome)
+            return [lost, *(post_draft(rest, settings, text) or remark(rest, text))]
         case e.StepFailed(step="publish" | "push"):
             return report(thread, settings, messages.step_failed(outcome))
         case e.StepFailed():

@@ -269,6 +269,7 @@ class Placement(Record, frozen=True):
     left: list[Departure] = []
     # The branch that is, or may be, on the origin, until the new machine has made a workspace of it.
     carried: str = ""
+    has_moved: bool = False
 
 
 class Work(Record, frozen=True):

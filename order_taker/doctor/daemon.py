@@ -13,7 +13,7 @@ from order_taker.service.folders import guarded
 from order_taker.service.launchd import RUBY_LABEL, Launchd, plist_of
 from order_taker.service.manager import Manager
 from order_taker.system.ports import is_listening
-from order_taker.system.presence import daemon_pid
+from order_taker.system.presence import daemon_pid, only_workers
 
 # With many repos, or a slow GitHub, a poll runs somewhat late.
 LATE_SECONDS = 120
@@ -28,6 +28,8 @@ def ruby_agent(exam: Exam, _: str) -> Results:
 
 def service(exam: Exam, _: str) -> Results:
     own = manager(exam.paths, exam.shell)
+    if not own.file.exists() and only_workers(exam.paths):
+        return
     if not own.file.exists():
         yield "warning", "It is not installed. To start the daemon at every login, run `order_taker install`."
         return
@@ -63,6 +65,9 @@ def console(exam: Exam, _: str) -> Results:
 
 
 def process(exam: Exam, _: str) -> Results:
+    if elsewhere := only_workers(exam.paths):
+        yield "ok", elsewhere
+        return
     if not (pid := daemon_pid(exam.paths)):
         yield "warning", "It is not running. Start it with `order_taker run` or `order_taker install`."
         return

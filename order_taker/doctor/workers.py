@@ -10,6 +10,7 @@ from order_taker.errors import Problem
 from order_taker.fleet.installed import server_of
 from order_taker.fleet.requests import Describe, Examine
 from order_taker.fleet.workers import Workers
+from order_taker.forges import api_url, server_url
 from order_taker.host import api
 
 PATIENCE = 180
@@ -39,12 +40,13 @@ def worker(exam: Exam, name: str) -> Results:
     need(("temporal_server", "temporal") in exam.passed, "Temporal")
     repos = [repo for repo in exam.config.repos.values() if name in repo.run_on]
     agents = tuple(sorted({agent for repo in repos for agent in repo.agents}))
+    forge = server_url(api_url(exam.config.file.forge, exam.environ))
     with closing(Workers(lambda: exam.config, lambda: exam.secrets)) as connection:
         try:
             found = connection.host(name).ask(Describe(), PATIENCE)
             differs = f" This machine has {__version__}, which can talk to it." * (found.version != __version__)
             yield "ok", f"It is up, with order_taker {found.version}, and takes {found.slots} at once.{differs}"
-            asked = Examine({repo.name: api.Terms.of(repo) for repo in repos}, agents)
+            asked = Examine({repo.name: api.Terms.of(repo) for repo in repos}, agents, forge)
             for subject, status, message in connection.host(name).ask(asked, PATIENCE):
                 yield cast(Status, status), f"{subject}: {message}"
         except api.Away as away:

@@ -18,7 +18,9 @@ from typing import Any
 from google.protobuf.message import DecodeError
 from temporalio import activity, workflow
 from temporalio.api.common.v1 import Payload
-from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest, GetSystemInfoRequest
+from temporalio.api.enums.v1 import TaskQueueType
+from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest, DescribeTaskQueueRequest, GetSystemInfoRequest
 from temporalio.client import Client, WorkflowFailureError
 from temporalio.common import RetryPolicy
 from temporalio.converter import DataConverter, DefaultFailureConverterWithEncodedAttributes, PayloadCodec
@@ -141,6 +143,22 @@ class Server:
             return asyncio.run(ask())
         except (api.Away, RPCError) as error:
             raise Problem(str(error)) from None
+
+    def was_polled(self, worker: str) -> bool:
+        """Whether any worker has asked for that name's tasks in the last few minutes, if the server can say."""
+
+        async def ask() -> bool:
+            client = await self.connect()
+            asked = DescribeTaskQueueRequest(
+                namespace=client.namespace,
+                task_queue=TaskQueue(name=self.seal.queue_of(worker)),
+                task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY,
+            )
+            return bool((await client.workflow_service.describe_task_queue(asked, timeout=PROMPTLY)).pollers)
+
+        with suppress(api.Away, RPCError):
+            return asyncio.run(ask())
+        return False
 
 
 class Caller:

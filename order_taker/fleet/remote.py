@@ -1,5 +1,6 @@
 """The host that is a worker, as the daemon and the faces ask it."""
 
+import math
 import time
 import uuid
 from collections.abc import Callable
@@ -10,10 +11,13 @@ import msgspec
 
 from order_taker import __version__
 from order_taker.fleet import wire
+from order_taker.fleet.requests import Describe
 from order_taker.host import api
 
 # The first request after a worker's start is always stale, and one of several at once for a thread may be.
 MAX_TRIES = 8
+# After another has answered to a worker's name, nothing is asked of either until only one has answered for this long.
+DOUBT_SECONDS = 20
 
 
 class _Stale(Exception):
@@ -26,6 +30,8 @@ class RemoteHost:
         # The worker's start, and how far its clock is ahead of ours.
         self._boot: tuple[str, float] = "", 0
         self._earlier_boots: set[str] = set()
+        self._disk = ""
+        self._doubt: tuple[float, str] = -math.inf, ""
         self._heard: tuple[str, float] = "", 0
         # With the start that each is for.
         self._calls: dict[Future[bytes], str] = {}
@@ -34,10 +40,14 @@ class RemoteHost:
         """`patience` is for each piece."""
         pieces = wire.pieces(wire.encode_request(request, self._secrets()))
         for _ in range(MAX_TRIES):
+            if not isinstance(request, Describe):
+                self._heed_doubt()
             try:
-                return wire.decode_reply(request, self._transfer(pieces, patience))
+                reply = self._transfer(pieces, patience)
             except _Stale:
                 continue
+            self._heed_doubt()
+            return wire.decode_reply(request, reply)
         raise api.Away(f"{self._name} keeps finding requests stale. Check the network, and that machine's load.")
 
     def vouch(self) -> None:
@@ -89,14 +99,22 @@ class RemoteHost:
         return answer
 
     def _learn(self, answer: wire.Answer, asked_of: str) -> None:
-        if answer.boot in self._earlier_boots:
-            if answer.boot == asked_of:
-                return  # Its last word before the restart has come late.
-            self._earlier_boots.discard(answer.boot)
-            self._earlier_boots.add(self._boot[0])
-            self._boot = answer.boot, answer.clock - time.monotonic()
-            raise api.Away(f"Two workers are named {self._name}. Stop one, or give it another name.")
-        before, self._boot = self._boot[0], (answer.boot, answer.clock - time.monotonic())
+        name, before, is_back = self._name, self._boot[0], answer.boot in self._earlier_boots
+        if is_back and answer.boot == asked_of:
+            return  # Its last word before the restart has come late.
+        is_new = self._disk not in ("", answer.disk)
+        if is_back or is_new:
+            both = f"Two workers are named {name}. Stop one, or give it another name."
+            new = f"A new worker answers as {name}. It is used once the old one has been silent for {DOUBT_SECONDS} s."
+            self._doubt = time.monotonic() + DOUBT_SECONDS, both if is_back else new
+        self._boot, self._disk = (answer.boot, answer.clock - time.monotonic()), answer.disk
         if before and before != answer.boot:
-            self._earlier_boots.add(before)
+            self._earlier_boots = {*self._earlier_boots, before} - {answer.boot}
             self.give_up(but_for=answer.boot)
+        if is_back or is_new:
+            self._heed_doubt()
+
+    def _heed_doubt(self) -> None:
+        until, cause = self._doubt
+        if time.monotonic() < until:
+            raise api.Away(cause)

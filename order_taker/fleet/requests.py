@@ -27,6 +27,8 @@ class Examine(Request[list[tuple[str, str, str]]], frozen=True):
 
     repos: dict[str, Terms]
     agents: tuple[Agent, ...]
+    # The daemon's forge.
+    server: str
 
 
 class PrepareVisit(Request[list[str]], frozen=True):

@@ -45,6 +45,8 @@ class Answer(Struct, frozen=True, tag=True, kw_only=True):
     worker: str
     version: str
     boot: str
+    # Names the directory of its runs and workspaces, and so outlasts a restart.
+    disk: str = ""
     clock: float
     refusal: Refusal = ""
     pieces: int = 0

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from order_taker.config import LOCAL, Agent, Repo
 from order_taker.core import events as e
 from order_taker.core.values import PERSON, Candidate, Key, Names, Reading, Workspace
+from order_taker.core.wording.messages import lost
 from order_taker.errors import Problem
 from order_taker.host import agent_files, copies, copying, remotes, waits, worktrees
 from order_taker.host.checkout import authorship, rescue, tasks
@@ -143,11 +144,10 @@ class Site:
         """Have the candidate's commits in the clone, which may have been replaced since it was made."""
         if not all(map(clone.git.commit_of, filter(None, (candidate.head, candidate.base_tip)))):
             clone.fetch_both(self.workspace.base, self.workspace.branch)
+            has_files = Path(self.workspace.path).is_dir()
             self.do(clone, self.mend(clone, self.workspace), HandOver(PERSON))
             if not clone.git.commit_of(candidate.head):
-                raise Problem(
-                    f"{candidate.head[:7]} was lost with the old clone. Its files are still in the workspace."
-                )
+                raise Problem(lost(candidate.head, has_files))
 
     def stores(self, clone: Clone, base: str) -> Stores:
         return Stores(clone, self._stores, base)

@@ -8,6 +8,7 @@ from order_taker.core import events as e
 from order_taker.core.records import Departure
 from order_taker.core.steps.work import command
 from order_taker.core.thread import Thread
+from order_taker.core.wording.messages import transcript_of
 from order_taker.host import api
 
 
@@ -23,8 +24,10 @@ def leave(context: Context, thread: Thread, settings: Repo, left: Departure) -> 
     for run in left.runs:
         if host.ask(api.IsLaunched(key, run)):
             host.ask(api.CollectRun(scope, run))
+    failure = ""
     if left.owes_teardown and (line := command(thread, settings, "teardown")):
         host.ask(api.LaunchCommand(scope, teardown, "teardown", line))
-        host.ask(api.CollectRun(scope, teardown, line))
+        ended = host.ask(api.CollectRun(scope, teardown, line))
+        failure = transcript_of(ended) if isinstance(ended, e.CommandEnded) and ended.status != "succeeded" else ""
     # Its branch there goes too, once it is saved. Otherwise the thread would find that again if it came back.
-    return e.MachineLeft(left.move, host.ask(api.CleanUp(scope, left.move, merged=True)).rescued)
+    return e.MachineLeft(left.move, host.ask(api.CleanUp(scope, left.move, merged=True)).rescued, teardown=failure)

@@ -33,6 +33,19 @@ def daemon_pid(paths: Paths) -> int | None:
     return int(named) if named.isdigit() else None
 
 
+def workers_here(paths: Paths) -> list[str]:
+    """Those that are running on this machine."""
+    names = sorted(one.name for one in paths.workers.glob("*"))
+    return [name for name in names if locks.is_held(locks.daemon_lock(paths.of_worker(name)))]
+
+
+def only_workers(paths: Paths) -> str:
+    """What to say in place of "start the daemon", which here might well start a second."""
+    if daemon_pid(paths) or not (names := workers_here(paths)):
+        return ""
+    return f"No daemon runs on this machine, which works for one as {', '.join(names)}. Its threads are shown there."
+
+
 def wake_daemon(paths: Paths) -> None:
     if pid := daemon_pid(paths):
         with suppress(ProcessLookupError, PermissionError):

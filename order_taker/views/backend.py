@@ -12,11 +12,13 @@ from order_taker.core.thread import Thread
 from order_taker.core.values import Key
 from order_taker.errors import Problem
 from order_taker.fleet.machines import Machines
+from order_taker.health import read_health
 from order_taker.host import api
 from order_taker.hosts import local_host
 from order_taker.paths import Paths
 from order_taker.store import Store
 from order_taker.system.env_file import with_env_file
+from order_taker.system.presence import daemon_pid
 from order_taker.takeover import TAKE_OVER, not_taken_over
 
 URL = re.compile(
@@ -57,6 +59,11 @@ class Backend:
         environ = self._with_env_file()
         local = local_host(self.paths, environ, lambda: self.config, str, lambda: self.tokens)
         return Machines(local, environ, lambda: self.config, lambda: self.tokens)
+
+    def is_away(self, machine: str) -> bool:
+        """As far as a running daemon knows."""
+        known = read_health(self.paths).workers.get(machine) if daemon_pid(self.paths) else None
+        return bool(known and known.state == "away")
 
     def host_of(self, key: Key, patience: float | None = None) -> api.Host:
         """The machine that the thread is on now. With `patience`, as `Machines.at_a_glance`."""

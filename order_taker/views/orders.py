@@ -73,8 +73,9 @@ def _whole(text: str) -> str:
 
 def stop(backend: Backend, key: Key) -> str:
     give(backend, on_thread(backend, "stop", key))
+    when = f" once {machine} is back" if backend.is_away(machine := backend.store.thread(key).machine) else ""
     return _told(
-        backend, f"Stopping {backend.ref(key)}. Its session and work are kept, and the next comment carries on."
+        backend, f"Stopping {backend.ref(key)}{when}. Its session and work are kept, and the next comment carries on."
     )
 
 

@@ -130,7 +130,7 @@ def daemon_status(backend: Backend, health: Health) -> DaemonStatus:
         pid=pid,
         account=health.account or None,
         quota_left=health.quota,
-        problems=list(problems.values()),
+        problems=list(dict.fromkeys(problems.values())),
         notices=list(filter(None, [*health.notices, health.hint])) if pid else [],
         orders_waiting=len(backend.store.machine().waiting),
         paused=backend.store.machine().paused,

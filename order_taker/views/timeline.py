@@ -171,7 +171,8 @@ def _describe(event: e.Event, write: AnyWrite | None, forge: str) -> tuple[str, 
             return "Stopped waiting for its old machine", ""
         case e.MachineLeft(cause=""):
             saving = ", saving unpublished work" * bool(event.rescued)
-            return f"Cleaned up on its old machine{saving}", "\n".join(event.rescued)
+            failed = ", where teardown failed" * bool(event.teardown)
+            return f"Cleaned up on its old machine{failed}{saving}", "\n".join(event.rescued)
         case e.MachineLeft():
             return "Could not clean up on its old machine", event.cause
         case e.TerminalOpened():
@@ -207,6 +208,8 @@ def _describe(event: e.Event, write: AnyWrite | None, forge: str) -> tuple[str, 
             return f"The policy {result} {event.head[:7]}", "\n".join(event.blocks or event.holds)
         case e.CandidateHeld():
             return f"{event.head[:7]} waits to be published", ""
+        case e.CandidateLost():
+            return "The commit that waited no longer exists", ""
         case e.StruckOut():
             return f"Stopped after {counted(event.strikes, 'strike')}", ""
         case e.StopRequested():

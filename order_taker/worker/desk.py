@@ -104,6 +104,9 @@ class Desk:
             case requests.Describe():
                 return self._describe(request, arrival.abandoned)
             case requests.Examine():
+                self._require_forge(request.server)
+                # Its push is a dry run, and `doctor` must work with no daemon.
+                waits.MAY_PUSH.set(None)
                 return self.examine(request)
             case requests.PrepareVisit():
                 return self.prepare_visit(request.session)
@@ -112,13 +115,18 @@ class Desk:
                 while self.host.ask(api.IsAlive(scope.key, run)):
                     if arrival.abandoned.wait(LOOK_SECONDS):
                         raise api.Cancelled
-        # git would hand this machine's token to the daemon's forge. A face names none, and reaches none.
-        if (own := getattr(request, "scope", None)) and own.server not in ("", self.server()):
-            raise Problem(f"The config is for {self.server()}, and the daemon's for {own.server}. Make them agree.")
+        # A face names no forge, and reaches none.
+        if (own := getattr(request, "scope", None)) and own.server:
+            self._require_forge(own.server)
         if not own or isinstance(request, UNLOCKED):
             return self.host.ask(request)
         with self._turn(own.key, arrival), self._locked(own, arrival):
             return self.host.ask(request)
+
+    def _require_forge(self, daemons: str) -> None:
+        """git would hand this machine's token to the daemon's forge."""
+        if daemons != self.server():
+            raise Problem(f"The config is for {self.server()}, and the daemon's for {daemons}. Make them agree.")
 
     @contextmanager
     def _turn(self, key: Key, arrival: Arrival) -> Iterator[None]:

@@ -31,9 +31,9 @@ class Arrival(NamedTuple):
 
 
 class Door:
-    def __init__(self, name: str, clock: Callable[[], float], serve: Callable[[Arrival], bytes]) -> None:
+    def __init__(self, name: str, disk: str, clock: Callable[[], float], serve: Callable[[Arrival], bytes]) -> None:
         """The clock must count the time for which the machine slept, and never go back."""
-        self._name, self._clock, self._serve = name, clock, serve
+        self._name, self._disk, self._clock, self._serve = name, disk, clock, serve
         # Nothing that was sealed for an earlier start is let in, so what was seen then need not be kept.
         self._boot = uuid.uuid4().hex
         self._seen: dict[str, float] = {}
@@ -104,6 +104,7 @@ class Door:
             worker=self._name,
             version=__version__,
             boot=self._boot,
+            disk=self._disk,
             clock=self._clock(),
             refusal=refusal,
             pieces=pieces,

@@ -13,6 +13,7 @@ from order_taker.core.outlook import Presence
 from order_taker.core.states import Cleanup
 from order_taker.core.steps.placement import FENCE, PUSH_LEASE, place
 from order_taker.core.steps.pools import Pool, has_room
+from order_taker.core.steps.steering import why_comments_wait
 from order_taker.fleet.watching import WAIT
 from tests.support.story import BRANCH, GO, PULL, WORKSPACE, Story, owes, planned, sha
 from tests.support.walk import Walk
@@ -135,6 +136,44 @@ def test_the_cleanup_after_a_closing_waits_in_silence():
 
     assert len(becomes(story, "away").add(e.Closed(1, 9000)).later(600).posts) == said
     assert owes(becomes(story, "up")) == "CleanUp"
+
+
+def tearing_down():
+    story = fleet(GO, teardown="make down")
+    story.turn(head=sha(1))
+    story.gate(sha(1))
+    story.push().add(e.Closed(PULL.number, 9000)).start()
+    assert story.thread.run.stage == "teardown"
+    return story
+
+
+def test_so_does_its_teardown():
+    story = tearing_down()
+    said = len(story.posts)
+
+    assert len(becomes(story, "away").later(600).posts) == said
+
+
+@pytest.mark.parametrize("state", ["up", "away"])
+def test_a_teardown_that_a_move_cuts_short_is_still_owed_and_its_failure_is_told(state):
+    story = becomes(tearing_down(), state).say("/move tower")
+    (story.command("stopped", None) if state == "up" else story).owed()
+
+    assert [one.owes_teardown for one in story.thread.work.placement.left] == [True]
+    assert "`teardown` command failed on `mini`" in leave(becomes(story, "up"), teardown="No such target.").posts[-1]
+
+
+def test_undo_names_the_move_that_it_cannot_reach_past():
+    story = with_a_pull().say("/move tower")
+    leave(story).owed()
+
+    assert "from before the move" in story.say("/undo").posts[-1]
+
+
+def test_status_does_not_promise_that_comments_reach_a_machine_that_is_away():
+    story = becomes(working(), "away")
+
+    assert why_comments_wait(story.thread, story._outlook()) == "its machine is away"
 
 
 def test_a_usage_limit_holds_its_own_machine_alone():

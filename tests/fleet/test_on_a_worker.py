@@ -3,6 +3,8 @@
 import asyncio
 import json
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -141,6 +143,27 @@ def test_a_retired_worker_is_forgotten_with_its_lost_login(fleet):
     fleet.answer(issue, "scripted answer")
 
     fleet.until(lambda: "mini" not in w.run("status").stdout)
+
+
+def test_a_second_worker_of_a_name_is_refused_and_a_workers_machine_is_not_told_to_start_a_daemon(fleet):
+    w, mini, tower = fleet.w, fleet.add("mini"), fleet.add("tower")
+    fleet.start()
+
+    def run(worker, *args):
+        command = [sys.executable, "-m", "order_taker", *args]
+        return subprocess.run(command, env=worker.env, capture_output=True, text=True, timeout=60)
+
+    second = run(tower, "worker", "mini")
+    assert (second.returncode, "already runs on another machine" in second.stderr) == (1, True)
+    fleet.answer(issue := fleet.open(), "scripted answer")
+
+    status, logs, doctor = (run(mini, command).stdout for command in ("status", "logs", "doctor"))
+    assert "works for one as mini" in status and "works for one as mini" in doctor and "worker=mini" in logs
+    assert "order_taker run" not in status + logs + doctor
+
+    mini.kill()
+    fleet.await_state("mini", "away")
+    assert "on mini, which is away" in w.run("logs", f"widgets#{issue.number}").stderr
 
 
 def test_a_turn_on_a_worker_is_shown_steered_and_stopped(fleet):

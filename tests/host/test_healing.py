@@ -101,6 +101,23 @@ def test_a_held_commit_outlives_the_clone(w):
     assert tip(w) == w.events(issue, e.CandidateHeld)[0].head
 
 
+def test_a_held_commit_that_went_with_clone_and_workspace_is_said_to_be_gone_and_can_be_made_again(w):
+    w.configure(publish="manual")
+    issue = work(w)
+    shutil.rmtree(workspace(w, issue))
+    clone_again(w, issue)
+    w.say(issue, "/publish")
+
+    said = w.answers(issue)[-1]
+    assert "no longer exists" in said and "Its files went with the workspace." in said
+    assert "kept" not in said and "waits for" not in said and "The workspace is at" not in said
+
+    w.agent.on(stage="writing", shell=commit())
+    w.say(issue, "Please do it again.")
+    w.say(issue, "/publish")
+    assert w.pushed(BRANCH) == ["README.md", "greeting.txt"]
+
+
 def test_a_clone_that_is_replaced_during_a_run_loses_none_of_its_files(w):
     issue = work(w, hold="tool")
     clone_again(w, issue)

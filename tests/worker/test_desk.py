@@ -15,7 +15,8 @@ from order_taker.core.steps.placement import PUSH_LEASE
 from order_taker.core.values import PERSON, Key
 from order_taker.doctor import examine_worker
 from order_taker.fleet import wire
-from order_taker.host import api
+from order_taker.fleet.requests import Examine
+from order_taker.host import api, waits
 from order_taker.system import locks
 from order_taker.worker.door import Arrival, Stale
 from order_taker.worker.main import desk_of
@@ -173,3 +174,12 @@ def test_every_setting_that_a_host_reads_is_sent_unless_it_is_the_workers_own():
     read = set(re.findall(r"settings\.(\w+)", source)) & set(config.Repo.__struct_fields__)
 
     assert read - set(api.Terms.__struct_fields__) == {"name", "clone", "copy_files"}
+
+
+def test_doctor_needs_no_leave_to_push_and_is_told_of_another_forge(mini):
+    mini.heard = 0
+    mini.desk.examine = lambda _: waits.heed_lease() or [("git", "ok", "Fine.")]
+
+    assert mini.ask(Examine({}, ("claude",), mini.w.github.url)) == [("git", "ok", "Fine.")]
+    with pytest.raises(api.Failed, match=r"the daemon's for https://forge\.invalid"):
+        mini.ask(Examine({}, ("claude",), "https://forge.invalid"))

@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from concurrent.futures import Future
+from contextlib import nullcontext
 
 import msgspec
 import pytest
@@ -14,7 +15,8 @@ from temporalio.api.common.v1 import Payload
 from order_taker.core.values import AgentFile, Key, Picture
 from order_taker.fleet import wire
 from order_taker.fleet.engine import Codec
-from order_taker.fleet.remote import RemoteHost
+from order_taker.fleet.remote import DOUBT_SECONDS, RemoteHost
+from order_taker.fleet.requests import Describe
 from order_taker.fleet.sealing import Seal
 from order_taker.host import api
 from order_taker.worker.door import FRESH_SECONDS, Door
@@ -32,8 +34,8 @@ class Line:
         self.through = self.deliver
         self.host = RemoteHost("mini", self._call, lambda: [TOKEN])
 
-    def started(self, name="mini"):
-        return Door(name, lambda: 1e9 + time.monotonic() + self.skipped, self._serve)
+    def started(self, name="mini", disk="disk"):
+        return Door(name, disk, lambda: 1e9 + time.monotonic() + self.skipped, self._serve)
 
     def _serve(self, arrival):
         self.served.append(wire.decode_request(arrival.content))
@@ -127,14 +129,38 @@ def test_versions_that_cannot_talk_say_so(line):
     assert len(line.served) == 1
 
 
-def test_a_restart_goes_unnoticed_and_two_workers_of_one_name_do_not(line):
+def later(monkeypatch, seconds):
+    monkeypatch.setattr(time, "monotonic", lambda real=time.monotonic: real() + seconds)
+
+
+def test_a_restart_goes_unnoticed_and_two_workers_of_one_name_do_not(line, monkeypatch):
     first, line.door = line.door, line.started()
     assert line.host.ask(api.Redact("text")) == "done"
 
-    line.door = first
-    with pytest.raises(api.Away, match="Two workers are named mini"):
-        line.host.ask(api.Redact("text"))
+    line.door, line.served = first, []
+    for _ in range(3):
+        with pytest.raises(api.Away, match="Two workers are named mini"):
+            line.host.ask(api.Redact("text"))
+    assert line.served == []
+    later(monkeypatch, DOUBT_SECONDS)
     assert line.host.ask(api.Redact("text")) == "done"
+
+
+@pytest.mark.parametrize("is_alone", [True, False])
+def test_another_machine_is_given_nothing_until_it_has_had_the_name_to_itself(line, monkeypatch, is_alone):
+    first, line.door, line.served = line.door, line.started(disk="another"), []
+    for _ in range(2):
+        with pytest.raises(api.Away, match="A new worker answers as mini"):
+            line.host.ask(api.Redact("text"))
+    later(monkeypatch, DOUBT_SECONDS - 5)
+    line.door = line.door if is_alone else first
+    with pytest.raises(api.Away):
+        line.host.ask(Describe())
+    later(monkeypatch, 5)
+
+    with nullcontext() if is_alone else pytest.raises(api.Away, match="Two workers are named mini"):
+        line.host.ask(api.Redact("text"))
+    assert (api.Redact("text") in line.served) == is_alone
 
 
 def test_long_requests_and_replies_go_in_bounded_pieces_and_hold_no_token(line):

@@ -24,12 +24,13 @@ def doctor(as_json: bool) -> None:
         from order_taker.doctor import Exam, examine
 
         findings = list(examine(Exam(Paths.default(), os.environ), starting))
-    count = Counter(finding.status for finding in findings)
+    # Checks that were skipped for one reason would say the same.
+    lines = dict.fromkeys((one.status, one.subject, one.message) for one in findings)
+    count = Counter(status for status, _, _ in lines)
     if as_json:
         show_json({"ok": not count["failed"], "checks": findings})
     else:
-        # Checks that were skipped for one reason would say the same.
-        for status, subject, message in dict.fromkeys((one.status, one.subject, one.message) for one in findings):
+        for status, subject, message in lines:
             mark = paint(status.ljust(7), fg=COLORS[status])
             click.echo(f"{mark}  {paint(subject, bold=True)}: {printable(message)}")
         warnings = f"{count['warning']} warning{'' if count['warning'] == 1 else 's'}"

@@ -2,6 +2,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 import click
@@ -25,7 +26,8 @@ COLORS = {"warning": "yellow", "error": "red", "critical": "red"}
 def logs(ref: str | None, follow: bool, everything: bool, as_json: bool) -> None:
     """Show the daemon's log, or what a thread's agent prints.
 
-    It starts with the log's last 200 lines, or with the thread's latest run.
+    It starts with the log's last 200 lines, or with the thread's latest run. On a machine that has only a worker, the
+    log is that worker's.
     """
     with suppress(KeyboardInterrupt):
         if ref is None:
@@ -50,7 +52,9 @@ def _daemon(follow: bool, everything: bool, as_json: bool) -> None:
             else:
                 _show_record(entry)
 
-    with closing(LogReader(Paths.default().log)) as reader:
+    paths = Paths.default()
+    of_workers = (paths.of_worker(one.name).log for one in sorted(paths.workers.glob("*")))
+    with closing(LogReader(next(filter(Path.exists, (paths.log, *of_workers)), paths.log))) as reader:
         if not (lines := reader.read()):
             show("The daemon has logged nothing yet. `order_taker run` starts it.", err=True)
         show_lines(lines if everything else lines[-RECENT_LINES:])
@@ -82,6 +86,8 @@ def _thread(ref: str, follow: bool, everything: bool, as_json: bool) -> None:
 
     backend = Backend()
     key = backend.find(ref).key
+    if backend.is_away(machine := backend.store.thread(key).machine):
+        raise Problem(f"The output is on {machine}, which is away. `order_taker status` says why.")
     reader = OutputFollower(backend.host_of(key), key, everything)
 
     speaking = trouble = ""

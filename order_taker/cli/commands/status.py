@@ -5,6 +5,8 @@ import click
 from order_taker.cli.output import json_option, paint, show, show_json
 from order_taker.config import LOCAL
 from order_taker.core.wording.messages import duration
+from order_taker.paths import Paths
+from order_taker.system.presence import only_workers
 from order_taker.takeover import TAKE_OVER
 from order_taker.views import status as view
 from order_taker.views.backend import Backend
@@ -21,7 +23,11 @@ def status(as_json: bool, everything: bool) -> None:
         show_json(state)
         return
     daemon = state.daemon
-    if daemon.alive:
+    if elsewhere := only_workers(Paths.default()):
+        show(elsewhere, fg="green")
+        if not any(repo.threads for repo in state.repos):
+            return
+    elif daemon.alive:
         show(
             f"The daemon is running (process {daemon.pid}){f', as {daemon.account}' if daemon.account else ''}.",
             fg="green",

@@ -25,6 +25,10 @@ class CandidateHeld(Event, frozen=True, tag="candidate_held"):
     head: str
 
 
+class CandidateLost(Event, frozen=True, tag="candidate_lost"):
+    """Its commit is in no clone any more."""
+
+
 class PublishRequested(Event, frozen=True, tag="publish_requested"):
     by: str
     head: str

@@ -33,3 +33,5 @@ class MachineLeft(Event, frozen=True, tag="machine_left"):
     cause: str = ""
     # It is gone for good, and is not asked again.
     is_gone: bool = False
+    # The transcript of its `teardown`, if that failed.
+    teardown: str = ""

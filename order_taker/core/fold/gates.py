@@ -80,6 +80,8 @@ def _state(thread: Thread, gates: Gates, event: e.Event) -> Gates:
             return replace(gates, state="held", notice=gates.notice or thread.version + 1)
         case e.PublishRequested():
             return replace(gates, state="checking", released=True)
+        case e.CandidateLost():
+            return replace(gates, state="dropped", released=False, requested=False)
         case e.Taken():
             return replace(gates, released=False, requested=False)
         # What a person released stays released through a turn that only answers a question.

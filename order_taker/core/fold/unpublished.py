@@ -9,7 +9,7 @@ from order_taker.core.records import (
 )
 from order_taker.core.states import ends_round
 from order_taker.core.thread import Thread
-from order_taker.core.values import Comment
+from order_taker.core.values import Comment, Inventory
 
 CUT_SHORT = ("stopped", "timed_out", "failed", "died", "stalled")
 
@@ -33,6 +33,8 @@ def _handing_in(thread: Thread, event: e.Event) -> Unpublished:
     match event:
         case e.InventoryTaken():
             return replace(work, inventory=event.inventory, is_current=True)
+        case e.CandidateLost():
+            return replace(work, inventory=Inventory(deeds=work.inventory.deeds), is_current=False)
         case e.RunStarted(stage="work"):
             return replace(
                 work, is_current=False, handed_in=None, handed_back=work.handed_back + [event.run] * work.tidying

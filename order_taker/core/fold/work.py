@@ -25,6 +25,8 @@ def apply(thread: Thread, event: e.Event, at: float) -> Work:
             return replace(work, hooks_owed=["teardown"])
         case e.RunStarted(stage="work") | e.CommandEnded(stage="setup", status="succeeded"):
             return replace(work, hooks_owed=[stage for stage in work.hooks_owed if stage != "setup"])
+        case e.CommandEnded(stage="teardown", status="stopped") if thread.moving:
+            return work  # It is run again as the thread leaves.
         case e.CommandEnded(stage="teardown") | e.CleanedUp() | e.Moved():
             return replace(work, hooks_owed=[])
     return work
@@ -82,7 +84,7 @@ def _placement(thread: Thread, event: e.Event) -> Placement:
             workspace, owes_teardown = thread.workspace or thread.work.retired, "teardown" in thread.work.hooks_owed
             departure = Departure(thread.version + 1, thread.machine, workspace, placement.cut, owes_teardown)
             left = [*_retried(placement, event.machine), *[departure] * bool(placement.machine)]
-            return Placement(event.machine, left=left, carried=_carried(thread))
+            return Placement(event.machine, left=left, carried=_carried(thread), has_moved=bool(placement.machine))
         case e.MachineLeft() if event.cause:
             left = [replace(one, has_failed=True) if one.move == event.move else one for one in placement.left]
             return replace(placement, left=left)

@@ -37,7 +37,8 @@ def undo(thread: Thread, settings: Repo, order: Order) -> list[e.Event]:
         raise Problem(wording.UNDO_TOO_EARLY)
     if thread.ending or not (thread.workspace and thread.undo.last):
         merged = wording.UNDO_AFTER_MERGE.format(forge=settings.forge.title)
-        raise Problem(merged if thread.pulls.merged else wording.NOTHING_TO_UNDO)
+        moved = wording.UNDO_AFTER_MOVE * bool(thread.work.placement.has_moved and thread.open_pull)
+        raise Problem(merged if thread.pulls.merged else moved or wording.NOTHING_TO_UNDO)
     return [e.UndoRequested(order.by)]
 
 

@@ -89,7 +89,7 @@ def place(choice: a.ChooseMachine, load: Counter[str]) -> list[e.Event]:
 
 def _waiting(thread: Thread, machine: Presence, text: str, now: float) -> a.Action:
     # Nobody waits for the cleanup after a closing.
-    is_unasked = not (thread.live or thread.runs or thread.life.cleanup_asked)
+    is_unasked = not (thread.live or thread.life.cleanup_asked or any(run.stage != "teardown" for run in thread.runs))
     if machine.state == "unknown" or "machine" in thread.session.waits or thread.moving:
         return a.Wait(math.inf)
     if now < (due := max(machine.since, thread.conversation.waiting_since) + PATIENCE):
@@ -147,7 +147,7 @@ def after_leaving(thread: Thread, left: e.MachineLeft) -> list[e.Event]:
     if not (one := next((one for one in thread.work.placement.left if one.move == left.move), None)):
         return []
     if not left.cause:
-        return [left, *remark(thread, wording.saved(one, left.rescued))]
+        return [left, *remark(thread, wording.left_behind(one, left))]
     is_needed = one.machine == thread.machine
     halts = [e.StepFailed("cleanup" if thread.ending else "workspace", left.cause)] * is_needed
     return [left, *halts, *remark(thread, wording.not_saved(one, left.cause, is_needed))]

@@ -15,6 +15,7 @@ TEXT_WAITS = "What you wrote below it waits for the corrected command, or goes w
 UNDO_TAKES_NOTHING = "`/undo` takes back one whole turn, and takes no argument. Put any text on the line below it."
 UNDO_TOO_EARLY = "The work is still under way, so I undid nothing. Wait for its reply, or put `/stop` above `/undo`."
 NOTHING_TO_UNDO = "No working turn here has a change left to take back."
+UNDO_AFTER_MOVE = "`/undo` cannot reach the turns from before the move. Ask for the change to be reverted instead."
 UNDO_AFTER_MERGE = (
     "This is merged, so `/undo` cannot reach it. Revert the pull request on {forge}, or ask for a change."
 )

@@ -19,6 +19,7 @@ ANSWER = re.compile(
 )
 
 YOUR_TURN = "_Your turn._"
+LOST = "was lost with the old clone."
 RETRY = "Your turn: reply to try again."
 PLANNED = "_Your turn: reply, or give your go word._"
 NO_ANSWER = "The agent finished without a word. Your turn: reply to ask it again."
@@ -197,6 +198,11 @@ def unresolved(files: tuple[str, ...]) -> str:
     return "These files still have merge conflicts:\n" + "\n".join(files)
 
 
+def lost(head: str, has_files: bool) -> str:
+    files = "Its files are still in the workspace." if has_files else "Its files went with the workspace."
+    return f"{head[:7]} {LOST} {files}"
+
+
 def step_failed(failure: e.StepFailed) -> str:
     opening = {
         "workspace": "⚠️ I could not prepare the workspace, so no work was started.",
@@ -209,6 +215,11 @@ def step_failed(failure: e.StepFailed) -> str:
     retry = "reply to try again" + ", or repeat `/review` if you asked for it" * (failure.step == "review")
     advice = pushes.advice(failure.cause) if failure.step in ("publish", "workspace") else ""
     return paragraphs(opening[failure.step], block(failure.cause), advice, f"Your turn: mend that, then {retry}.")
+
+
+def work_lost(failure: e.StepFailed) -> str:
+    opening = "⚠️ The commit that waited here no longer exists, so nothing was pushed."
+    return paragraphs(opening, block(failure.cause), "Your turn: reply, and say what to do again.")
 
 
 def clone_on(machine: str) -> str:
@@ -242,6 +253,8 @@ def saved_as(refs: tuple[str, ...], clone: str, can_ask: bool = True) -> str:
 def how_it_ended(ended: e.CommandEnded) -> str:
     if ended.status == "timed_out":
         return f"timed out after {duration(ended.seconds)}"
+    if ended.status == "stopped":
+        return "was stopped"
     return "could not be run" if ended.exit_status is None else f"exited with status {ended.exit_status}"
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from order_taker.config import LOCAL, Agent, Repo
+from order_taker.core import events as e
 from order_taker.core.records import Departure
 from order_taker.core.thread import Thread
 from order_taker.core.wording.messages import NAMES, RETRY, block, code, paragraphs, saved_as
@@ -71,9 +72,13 @@ def moved(before: Thread, thread: Thread, is_away: bool) -> str:
     return " ".join([*said, *(["My turn." if is_mine else "Your turn."] if thread.live else [])])
 
 
-def saved(left: Departure, refs: tuple[str, ...]) -> str:
+def left_behind(left: Departure, found: e.MachineLeft) -> str:
     where = "on the daemon's machine" if left.machine == LOCAL else f"on {code(left.machine)}"
-    return saved_as(refs, f"the clone {where}", can_ask=False) if refs else ""
+    failed = f"⚠️ The `teardown` command failed {where}. I cleaned up all the same."
+    return paragraphs(
+        found.teardown and paragraphs(failed, block(found.teardown)),
+        saved_as(found.rescued, f"the clone {where}", can_ask=False) if found.rescued else "",
+    )
 
 
 def not_saved(left: Departure, cause: str, is_needed: bool) -> str:
