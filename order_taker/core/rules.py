@@ -39,7 +39,7 @@ def _owed(thread: Thread, settings: Repo, outlook: Outlook) -> list[a.Action]:
         *next_writes(thread, outlook.now),
         *(a.Interrupt(run.id) for run in thread.runs if run.stopping),
         *next_in_commands(thread, settings, outlook),
-        *next_showing(thread, outlook.now),
+        *next_showing(thread, outlook),
         *announce_terminal(thread, outlook.now),
         *next_in_forks(thread, settings, outlook),
         *next_in_epic(thread, outlook.parts),

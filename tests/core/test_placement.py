@@ -165,7 +165,7 @@ def test_a_teardown_that_a_move_cuts_short_is_still_owed_and_its_failure_is_told
 
 def test_undo_names_the_move_that_it_cannot_reach_past():
     story = with_a_pull().say("/move tower")
-    leave(story).owed()
+    story.owed()
 
     assert "from before the move" in story.say("/undo").posts[-1]
 

@@ -101,10 +101,11 @@ def test_a_held_commit_outlives_the_clone(w):
     assert tip(w) == w.events(issue, e.CandidateHeld)[0].head
 
 
-def test_a_held_commit_that_went_with_clone_and_workspace_is_said_to_be_gone_and_can_be_made_again(w):
+def test_a_held_commit_that_went_with_the_whole_disk_is_said_to_be_gone_and_can_be_made_again(w):
     w.configure(publish="manual")
     issue = work(w)
     shutil.rmtree(workspace(w, issue))
+    shutil.rmtree(w.paths.state / "authorship")
     clone_again(w, issue)
     w.say(issue, "/publish")
 

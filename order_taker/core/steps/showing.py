@@ -5,7 +5,7 @@ from order_taker.core import actions as a
 from order_taker.core import events as e
 from order_taker.core.outlook import Outlook
 from order_taker.core.steps.conversation import remark, say
-from order_taker.core.steps.placement import seen_from
+from order_taker.core.steps.placement import presence, seen_from
 from order_taker.core.steps.steering import why_comments_wait
 from order_taker.core.thread import Thread
 from order_taker.core.values import Edit, Reaction
@@ -16,8 +16,8 @@ PROGRESS_AFTER, PROGRESS_EVERY = 180, 60
 MAX_LATE_REACTIONS = 5
 
 
-def next_showing(thread: Thread, now: float) -> list[a.Action]:
-    owed = (_status(thread), _progress(thread, now), _late_reactions(thread))
+def next_showing(thread: Thread, outlook: Outlook) -> list[a.Action]:
+    owed = (_status(thread), _progress(thread, outlook), _late_reactions(thread))
     return [action for action in owed if action]
 
 
@@ -25,9 +25,10 @@ def _status(thread: Thread) -> a.Action | None:
     return a.ShowStatus() if thread.showing.status_asked else None
 
 
-def _progress(thread: Thread, now: float) -> a.Action | None:
-    progress, run = thread.showing.progress, thread.run
-    if not (progress or run):
+def _progress(thread: Thread, outlook: Outlook) -> a.Action | None:
+    progress, run, now = thread.showing.progress, thread.run, outlook.now
+    # Nobody knows whether a run on a machine that is away still goes.
+    if not (progress or run) or (run and presence(thread.machine, outlook).state == "away"):
         return None
     due = progress.at + PROGRESS_EVERY if progress else (run.started if run else 0) + PROGRESS_AFTER
     if now < due:

@@ -3,7 +3,8 @@
 from order_taker.agents import CLIS
 from order_taker.core import actions as a
 from order_taker.core.batches import batch
-from order_taker.core.outlook import Outlook, Presence
+from order_taker.core.outlook import Outlook
+from order_taker.core.steps.placement import presence
 from order_taker.core.thread import Thread
 from order_taker.core.wording.messages import NAMES
 
@@ -25,7 +26,7 @@ def why_comments_wait(thread: Thread, outlook: Outlook) -> str:
         return "only a working turn can be steered"
     if not CLIS[run.agent].is_steerable:
         return f"{NAMES[run.agent]} cannot be steered"
-    if outlook.machines.get(thread.machine, Presence()).state == "away":
+    if presence(thread.machine, outlook).state == "away":
         return "its machine is away"
     if run.stopping or thread.halted or thread.ending:
         return "this one is the last that was asked for" if thread.ending else "this one is being stopped"
