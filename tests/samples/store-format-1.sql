@@ -1032,6 +1032,7 @@ INSERT INTO "events" VALUES(1017,24,1,1798270251.0,'machine_returned','{"type":"
 INSERT INTO "events" VALUES(1018,24,1,1798270251.0,'move_requested','{"type":"move_requested","by":"alice","machine":"tower"}',NULL);
 INSERT INTO "events" VALUES(1019,24,1,1798270251.0,'moved','{"type":"moved","machine":"tower"}',NULL);
 INSERT INTO "events" VALUES(1020,24,1,1798270251.0,'machine_left','{"type":"machine_left","move":47,"rescued":["refs/order-taker/rescue/1/mini/0047"]}',NULL);
+INSERT INTO "events" VALUES(1021,24,1,1798270251.0,'candidate_lost','{"type":"candidate_lost"}',NULL);
 CREATE TABLE pulls (
             repo INTEGER NOT NULL,
             number INTEGER NOT NULL,
