@@ -11,8 +11,8 @@ import pytest
 
 from order_taker.core import events as e
 from tests.support.managers import command_line
-from tests.support.model_stub import DUMMY_KEY, Error, Hang, ModelStub, Shell, Slow, Structured, Text, Tool, TooLong
-from tests.support.programs import real_programs
+from tests.support.model_stub import Error, Hang, ModelStub, Shell, Slow, Structured, Text, Tool, TooLong
+from tests.support.programs import real_programs, trust
 from tests.support.terminal import Terminal
 from tests.support.world import GO, commit
 
@@ -399,7 +399,9 @@ def test_resume_has_the_access_that_is_set_whatever_the_last_run_had(make_world,
     # The last run had the opposite.
     stub.script(done("Nothing to do.") if access == "ask" else Text("The plan."))
     issue = w.open(GO if access == "ask" else "Any ideas?")
-    answer_first_questions(w, [w.clone, *([w.thread(issue).workspace.path] if access == "ask" else [])])
+    trust(w.home, w.clone, *([w.thread(issue).workspace.path] if access == "ask" else []))
+    # With no saved allow rule.
+    (w.home / ".claude/settings.json").write_text('{"permissions": {"defaultMode": "bypassPermissions"}}')
     asked, trace = len(stub.turns), w.home / "trace"
     stub.script(Shell(f"touch {trace}"), Text("Tried."))
 
@@ -418,17 +420,3 @@ def test_resume_has_the_access_that_is_set_whatever_the_last_run_had(make_world,
     assert stub.turns[-1].body["model"] == "the-threads-model"
     assert stub.turns[-1].contains("Leave a trace.")
     assert stub.turns[-1].contains("Nothing to do." if access == "ask" else "The plan.")
-
-
-def answer_first_questions(w, trusted):
-    """As someone who has used both programs in these directories, and has saved no allow rule."""
-    claude = {
-        "hasCompletedOnboarding": True,
-        "bypassPermissionsModeAccepted": True,
-        "customApiKeyResponses": {"approved": [DUMMY_KEY[-20:]]},
-        "projects": {str(path): {"hasTrustDialogAccepted": True} for path in trusted},
-    }
-    (w.home / ".claude.json").write_text(json.dumps(claude))
-    (w.home / ".claude/settings.json").write_text('{"permissions": {"defaultMode": "bypassPermissions"}}')
-    with (w.home / ".codex/config.toml").open("a") as file:
-        file.write(f'[projects."{w.clone}"]\ntrust_level = "trusted"\n')

@@ -6,7 +6,7 @@ import pytest
 
 from order_taker.core import events as e
 from tests.support.model_stub import ModelStub, Shell, Structured, Text
-from tests.support.programs import real_programs
+from tests.support.programs import real_programs, trust
 from tests.support.terminal import Terminal
 from tests.support.world import GO, commit
 
@@ -72,9 +72,11 @@ def test_a_fork_copies_the_session_and_pays_only_for_itself(w, stub, agent):
 
 
 def test_stop_ends_the_real_program_in_a_terminal(w, stub, agent):
+    stub.script(Text("Marmalade."))
     issue = w.open()
+    trust(w.home, w.clone)
     with Terminal(w.env, "resume", "widgets#1") as terminal:
-        terminal.expect("\x1b[?2004h")
+        terminal.expect("Marmalade.")
         w.say(issue, "/stop")
         terminal.expect("back with /stop")
         terminal.wait()

@@ -15,6 +15,8 @@ from tests.support.model_stub import DUMMY_KEY, ModelStub
 
 INSTALLED = Path(__file__).resolve().parents[2] / ".tools/agents/node_modules/.bin"
 REFRESH_TOKEN = "made-up-refresh-token"
+# In a terminal, Claude's first start calls its makers' host whatever the model's address, and quits if that fails.
+USED_BEFORE = {"hasCompletedOnboarding": True}
 
 # Claude refuses to bypass permissions as root. In a user namespace it is an ordinary user with no capabilities
 # who owns root's files, so it can reach the checkout and commit in the daemon's worktrees. This is no sandbox.
@@ -33,6 +35,7 @@ def real_programs(bin_dir: Path, home: Path, stub: ModelStub, *, subscription: b
     temporary = home / "tmp"
     temporary.mkdir(parents=True, exist_ok=True)
     bin_dir.mkdir(parents=True, exist_ok=True)
+    (home / ".claude.json").write_text(json.dumps(USED_BEFORE))
     _write_launcher(bin_dir / "claude", [*_drop_root(), str(INSTALLED / "claude")])
     # With its default features it looks for plugins on the internet. As its proxy, the stub refuses that.
     offline = f"export HTTPS_PROXY=${{HTTPS_PROXY:-{stub.url}}}\n"
@@ -51,6 +54,18 @@ def real_programs(bin_dir: Path, home: Path, stub: ModelStub, *, subscription: b
         del env["ANTHROPIC_API_KEY"]
         env["CLAUDE_CODE_OAUTH_TOKEN"] = DUMMY_KEY
     return env
+
+
+def trust(home: Path, clone: Path, *worktrees: Path) -> None:
+    """Answer what both programs would ask in a terminal before they show their prompt."""
+    answers = {
+        "bypassPermissionsModeAccepted": True,
+        "customApiKeyResponses": {"approved": [DUMMY_KEY[-20:]]},
+        "projects": {str(path): {"hasTrustDialogAccepted": True} for path in (clone, *worktrees)},
+    }
+    (home / ".claude.json").write_text(json.dumps(USED_BEFORE | answers))
+    with (home / ".codex/config.toml").open("a") as file:
+        file.write(f'[projects."{clone}"]\ntrust_level = "trusted"\n')
 
 
 def access_token(expires_at: float) -> str:
