@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 import structlog
@@ -14,6 +15,10 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 # By default a logged exception is drawn with all its locals, which takes seconds.
 structlog.configure([structlog.processors.format_exc_info, structlog.processors.KeyValueRenderer()])
+# Under `&` or nohup these are ignored, and children would inherit that. They do not inherit a handler.
+for _number in (signal.SIGINT, signal.SIGHUP):
+    if signal.getsignal(_number) is signal.SIG_IGN:
+        signal.signal(_number, lambda *_: None)
 
 
 @pytest.fixture(autouse=True)
