@@ -36,6 +36,11 @@ def conclude(thread: Thread, settings: Repo, outcome: e.Event, outlook: Outlook)
     after, outlook = fold.apply(thread, outcome, outlook.now), placement.seen_from(thread, settings, outlook)
     if isinstance(outcome, e.MachineLeft):
         return placement.after_leaving(thread, outcome)
+    if isinstance(outcome, e.CandidateLost):
+        return [outcome] if thread.gates and thread.gates.state == "checking" else []
+    if isinstance(outcome, e.StepFailed) and thread.gates and thread.gates.state == "lost":
+        text = messages.work_lost(outcome)
+        return [outcome, *(post_draft(after, settings, text) or remark(after, text))]
     if isinstance(outcome, e.TerminalClosed):
         return terminal.closed(thread)
     if isinstance(outcome, e.RunEnded) and (reviewer := thread.reviewer(outcome.run)):
@@ -162,9 +167,6 @@ def _consequences(thread: Thread, settings: Repo, outcome: e.Event, outlook: Out
             return gates.after_push(thread, settings, outcome.head)
         case e.WorkRefused():
             return say(thread.place, messages.work_refused(outcome.reason))
-        case e.StepFailed(step="publish" | "review") if thread.gates and messages.LOST in outcome.cause:
-            rest, text = fold.after(thread, lost := e.CandidateLost()), messages.work_lost(outcome)
-            return [lost, *(post_draft(rest, settings, text) or remark(rest, text))]
         case e.StepFailed(step="publish" | "push"):
             return report(thread, settings, messages.step_failed(outcome))
         case e.StepFailed():

@@ -376,7 +376,7 @@ class Gates(Record, frozen=True):
 
     candidate: Candidate
     verdict: Verdict | None
-    state: Literal["checking", "held", "failed", "dropped", "published"] = "checking"
+    state: Literal["checking", "held", "failed", "lost", "dropped", "published"] = "checking"
     # The workspace or the origin may have moved on, so the candidate must be made again.
     stale: bool = False
     policy: PolicyChecked | None = None

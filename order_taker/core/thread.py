@@ -251,7 +251,7 @@ class Thread(Struct, frozen=True, omit_defaults=True):
 
     @property
     def publishing(self) -> bool:
-        checking = self.gates and self.gates.state == "checking"
+        checking = self.gates and self.gates.state in ("checking", "lost")
         return bool(
             self.draft or self.work.syncing or self.unpublished.requested or self.undo.is_publishing or checking
         )

@@ -65,7 +65,8 @@ class Broke(Exception):
 
 
 ERRORS: dict[str, type[Exception]] = {
-    kind.__name__: kind for kind in (api.NoBase, api.PushInDoubt, api.Failed, api.Cancelled, api.Busy, Broke)
+    kind.__name__: kind
+    for kind in (api.NoBase, api.PushInDoubt, api.CommitLost, api.Failed, api.Cancelled, api.Busy, Broke)
 }
 # A worker takes its own locks, and has no terminal.
 KINDS: dict[str, Any] = {

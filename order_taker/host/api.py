@@ -43,6 +43,10 @@ class PushInDoubt(Failed):
     """A push failed, and the origin could not be asked whether it had arrived."""
 
 
+class CommitLost(Failed):
+    """A candidate's commit is in no clone any more."""
+
+
 class Cancelled(Exception):
     """The request was called off while it waited, and is as good as never made."""
 

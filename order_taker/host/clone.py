@@ -29,6 +29,10 @@ class PushInDoubt(GitError):
     """A push failed, and the origin could not be asked whether it had arrived."""
 
 
+class CommitLost(GitError):
+    """A candidate's commit is in no clone any more."""
+
+
 class Clone:
     def __init__(self, git: Git, origin: Origin | Callable[[], Origin], push_repo: str = "") -> None:
         self.git, self._origin, self._push_repo = git, origin, push_repo

@@ -41,7 +41,7 @@ from order_taker.paths import Paths
 from order_taker.system import key_files, locks
 from order_taker.system.environment import without_tokens
 
-FAILURES = {clone.NoBase: api.NoBase, clone.PushInDoubt: api.PushInDoubt}
+FAILURES = {clone.NoBase: api.NoBase, clone.PushInDoubt: api.PushInDoubt, clone.CommitLost: api.CommitLost}
 
 
 class LocalHost:

@@ -13,13 +13,12 @@ from msgspec.structs import replace
 from order_taker.config import LOCAL, Agent, Repo
 from order_taker.core import events as e
 from order_taker.core.values import PERSON, Candidate, Key, Names, Reading, Workspace
-from order_taker.core.wording.messages import lost
 from order_taker.errors import Problem
 from order_taker.host import agent_files, copies, copying, remotes, waits, worktrees
 from order_taker.host.checkout import authorship, rescue, tasks
 from order_taker.host.checkout.tasks import CheckOut, HandOver, Report, Step, Task
 from order_taker.host.checkout.tree import BACKUP, marks_ref
-from order_taker.host.clone import Clone
+from order_taker.host.clone import Clone, CommitLost
 from order_taker.host.git import Git, GitError, Origin
 from order_taker.host.planning import Planning
 from order_taker.host.processes import gits_in
@@ -147,7 +146,8 @@ class Site:
             has_files = Path(self.workspace.path).is_dir()
             self.do(clone, self.mend(clone, self.workspace), HandOver(PERSON))
             if not clone.git.commit_of(candidate.head):
-                raise Problem(lost(candidate.head, has_files))
+                files = "are still in the workspace" if has_files else "went with the workspace"
+                raise CommitLost(f"{candidate.head[:7]} was lost with the old clone. Its files {files}.")
 
     def stores(self, clone: Clone, base: str) -> Stores:
         return Stores(clone, self._stores, base)

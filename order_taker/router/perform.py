@@ -45,6 +45,8 @@ def perform(
         return []
     except api.PushInDoubt as error:
         return [e.StepFailed("push", str(error))]
+    except api.CommitLost as error:
+        return [e.CandidateLost(), failure_of(action, str(error))]
     except (Refused, Problem) as error:
         return [failure_of(action, context.redact(str(error)))]
 

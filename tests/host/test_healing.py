@@ -119,6 +119,38 @@ def test_a_held_commit_that_went_with_the_whole_disk_is_said_to_be_gone_and_can_
     assert w.pushed(BRANCH) == ["README.md", "greeting.txt"]
 
 
+@pytest.mark.parametrize(("gate", "step"), [({"verify": "true"}, "publish"), ({"review": "single"}, "review")])
+def test_a_commit_that_is_lost_on_its_way_to_a_gate_is_said_to_be_gone(w, gate, step):
+    w.configure(publish="manual")
+    issue = work(w)
+    shutil.rmtree(workspace(w, issue))
+    shutil.rmtree(w.paths.state / "authorship")
+    clone_again(w, issue)
+    w.configure(publish="manual", **gate)
+    w.say(issue, "/publish")
+
+    assert "no longer exists" in w.answers(issue)[-1]
+    assert len(w.events(issue, e.CandidateLost)) == 1
+    assert [one.step for one in w.events(issue, e.StepFailed)] == [step]
+    assert [one.stage for one in w.events(issue, e.CommandEnded)] == ["verify"] * ("verify" in gate)
+
+
+def test_a_refusal_that_only_speaks_of_a_loss_loses_no_commit(w):
+    w.configure(publish="manual")
+    issue = work(w)
+    hook = w.repo.path / "hooks" / "pre-receive"
+    hook.parent.mkdir(exist_ok=True)
+    hook.write_text("#!/bin/sh\necho 'The key was lost with the old clone.'\nexit 1\n")
+    hook.chmod(0o755)
+    w.say(issue, "/publish")
+    assert "The key was lost" in w.answers(issue)[-1]
+    assert "no longer exists" not in w.answers(issue)[-1]
+
+    hook.unlink()
+    w.say(issue, "/publish")
+    assert tip(w) == w.events(issue, e.CandidateHeld)[0].head
+
+
 def test_a_clone_that_is_replaced_during_a_run_loses_none_of_its_files(w):
     issue = work(w, hold="tool")
     clone_again(w, issue)

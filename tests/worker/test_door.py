@@ -181,7 +181,7 @@ def test_long_requests_and_replies_go_in_bounded_pieces_and_hold_no_token(line):
     assert max(map(len, line.sent + answers)) < 512 * 1024
 
 
-@pytest.mark.parametrize("kind", [api.Failed, api.NoBase, api.PushInDoubt, api.Cancelled, api.Busy])
+@pytest.mark.parametrize("kind", [api.Failed, api.NoBase, api.PushInDoubt, api.CommitLost, api.Cancelled, api.Busy])
 def test_a_failure_keeps_its_kind(line, kind):
     line.reply = kind("Why.")
 

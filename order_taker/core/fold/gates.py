@@ -80,7 +80,10 @@ def _state(thread: Thread, gates: Gates, event: e.Event) -> Gates:
             return replace(gates, state="held", notice=gates.notice or thread.version + 1)
         case e.PublishRequested():
             return replace(gates, state="checking", released=True)
+        # It is "lost" until the step that found it so has failed.
         case e.CandidateLost():
+            return replace(gates, state="lost")
+        case e.StepFailed() if gates.state == "lost":
             return replace(gates, state="dropped", released=False, requested=False)
         case e.Taken():
             return replace(gates, released=False, requested=False)

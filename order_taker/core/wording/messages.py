@@ -19,7 +19,6 @@ ANSWER = re.compile(
 )
 
 YOUR_TURN = "_Your turn._"
-LOST = "was lost with the old clone."
 RETRY = "Your turn: reply to try again."
 PLANNED = "_Your turn: reply, or give your go word._"
 NO_ANSWER = "The agent finished without a word. Your turn: reply to ask it again."
@@ -196,11 +195,6 @@ def run_failed(agent: Agent, ended: e.RunEnded, settings: Settings) -> str:
 
 def unresolved(files: tuple[str, ...]) -> str:
     return "These files still have merge conflicts:\n" + "\n".join(files)
-
-
-def lost(head: str, has_files: bool) -> str:
-    files = "Its files are still in the workspace." if has_files else "Its files went with the workspace."
-    return f"{head[:7]} {LOST} {files}"
 
 
 def step_failed(failure: e.StepFailed) -> str:
