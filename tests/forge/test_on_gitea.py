@@ -232,7 +232,10 @@ def test_the_parts_that_an_agent_proposes_are_linked_by_a_checklist(w):
 
     epic = ask(w.start(), GO)
 
-    assert any("- [ ] #2\n- [ ] #3\n- [ ] #4" in reply for reply in w.site.replies(epic))
+    # The first part's pull request may take a number between theirs.
+    numbers = {one["title"]: one["number"] for one in w.site.call("GET", "/issues")}
+    checklist = "\n".join(f"- [ ] #{numbers[part['title']]}" for part in parts)
+    assert any(checklist in reply for reply in w.site.replies(epic))
 
 
 def test_the_token_opens_no_file_of_another_private_repo(w):
