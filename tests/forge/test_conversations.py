@@ -229,7 +229,8 @@ def test_an_epic_is_done_part_by_part(w):
         assert len(site.pulls()) == count
         w.after(site.merge(site.pulls()[-1].number))
 
-    assert site.is_closed(epic) and "- [x] #2\n- [x] #3" in site.replies(epic)[-1]
+    _, first, second = site.issues()
+    assert site.is_closed(epic) and f"- [x] #{first}\n- [x] #{second}" in site.replies(epic)[-1]
     assert not w.events_of(epic, e.WriteRefused)
 
 
