@@ -130,6 +130,18 @@ def test_each_absence_is_told_once_after_a_minute_and_uses_up_no_retry():
     assert story.thread.conversation.nudges == []
 
 
+@pytest.mark.parametrize("away_for", [0, 600])
+def test_a_stop_that_cannot_reach_its_run_is_answered_at_once_and_carried_out_later(away_for):
+    story = becomes(working(), "away").later(away_for)
+    said = len(story.posts)
+
+    [told] = story.say("/stop").posts[said:]
+    assert "`mini` is away" in told and "carry on" not in told
+    assert len(story.later(600).posts) == said + 1
+    assert a.Interrupt(story.thread.run.id) in becomes(story, "up").decide()
+    assert "Stopped" in story.ends("stopped").posts[-1]
+
+
 def test_the_cleanup_after_a_closing_waits_in_silence():
     story = fleet().plan()
     said = len(story.posts)

@@ -23,6 +23,10 @@ def waiting_for(thread: Thread, settings: Repo) -> str:
     return said + (f" {_choices(others[:3])} goes on without what was not pushed." if others else "")
 
 
+def stop_waits(machine: str) -> str:
+    return f"⏳ {code(machine)} is away, so its run may still be going. My turn: I stop it as soon as that is back."
+
+
 def no_machine(settings: Repo, up: Sequence[str]) -> str:
     lacking = f" {', '.join(map(code, up))} answered, with no clone of this repo." if up else ""
     listed = ", ".join(map(code, settings.run_on))
