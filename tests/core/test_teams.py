@@ -258,6 +258,14 @@ def test_taking_off_what_started_it_withdraws_it_and_a_comment_carries_on(kind, 
     assert owes(story.say("Have another look.")) == "start plan"
 
 
+@pytest.mark.parametrize(
+    ("was", "author", "moves"), [("running", ALICE, ["blocked"]), ("running", MALLORY, []), ("ready", ALICE, [])]
+)
+def test_a_card_leaves_running_when_unassigning_stops_its_run(was, author, moves):
+    story = act(running().add(e.CardSeen(1, was)), "unassigned", "orderbot", author=author)
+    assert [one.column for one in rested(story).writes if isinstance(one, Move)] == moves
+
+
 def test_a_withdrawn_thread_fixes_no_check_until_it_is_assigned_again():
     story = withdrawn(with_a_pull(), False).add(e.ChecksChanged(sha(1), (FailedCheck("tests"),)))
     assert owes(story) == "nothing"

@@ -74,8 +74,7 @@ def test_work_under_way_is_stopped_by_the_authorized(w, how, by, stops):
     w.settle()
     assert [event.by for event in w.events(issue, e.StopRequested)] == [by] * stops
     assert any("does not say who" in reply for reply in w.replies(issue)) == (how == "archive")
-    if how == "move":
-        assert w.board.status(issue) == ("Backlog" if stops else "Running")
+    assert w.board.status(issue) == ({"move": "Backlog", "delete": None}.get(how, "Blocked") if stops else "Running")
 
 
 def test_an_old_column_waits_for_backlog_and_a_new_move_does_not(w):

@@ -6,9 +6,11 @@ from order_taker.core.fold import after
 from order_taker.core.intake.activity import Note, Subject
 from order_taker.core.intake.door import Door
 from order_taker.core.intake.starting import start_labels
+from order_taker.core.records import Card
 from order_taker.core.states import BY_LABEL
 from order_taker.core.steps.conversation import remark
 from order_taker.core.thread import Thread
+from order_taker.core.values import Move
 from order_taker.core.wording import team
 
 REMOVALS = ("unassigned", "unlabeled")
@@ -40,7 +42,10 @@ def hear_removal(thread: Thread, note: Note, door: Door) -> list[e.Event]:
     seen: list[e.Event] = [e.TriggerSeen(label, False)]
     if label and label == (approved := door.settings.labels.approved).casefold():
         seen.append(e.LabelSeen(thread.number, approved, False))
-    return [*seen, *withdraw(after(thread, *seen), how, note.author.login, note.author.id in door.authorized)]
+    withdrawn = withdraw(after(thread, *seen), how, note.author.login, note.author.id in door.authorized)
+    # Only once: from here on the card is the team's, and a person who takes over may put it back.
+    is_running = withdrawn and thread.board.get(thread.number, Card()).column == "running"
+    return [*seen, *withdrawn, *([e.WriteQueued(Move(thread.number, "blocked"))] if is_running else [])]
 
 
 def notice_triggers(thread: Thread, subject: Subject, door: Door, has_just_begun: bool) -> list[e.Event]:
