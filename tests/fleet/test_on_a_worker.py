@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import sqlite3
 import subprocess
 import sys
@@ -113,6 +114,32 @@ def test_new_threads_are_shared_out_by_free_slots_and_each_machine_keeps_to_its_
     mini.agent.release()
     for issue in (one for one in issues if w.thread(one).machine == "mini"):
         fleet.answer(issue, "Your turn")
+
+
+def test_an_epics_parts_are_done_in_order_on_a_worker_and_their_old_runs_are_pruned_there(fleet):
+    w, mini, names = fleet.w, fleet.add("mini"), ("model", "view")
+    mini.agent.on(stage="writing", verdict={"parts": [{"title": one, "body": f"Build the {one}."} for one in names]})
+    for name in names:
+        mini.agent.on(f"Build the {name}.", stage="writing", shell=commit(name))
+    fleet.start()
+
+    epic = fleet.open(f"Rewrite the shop. {GO}")
+    fleet.until(lambda: len(epic.sub_issues) == len(names))
+    for done, part in enumerate(epic.sub_issues, 1):
+        pull = fleet.pull_for(part)
+        assert set(names) & set(w.pushed(pull.head)) == set(names[:done])
+        w.github.merge(pull)
+    fleet.until(lambda: epic.state == "closed")
+    fleet.until(lambda: all(w.events(one, e.CleanedUp) for one in (epic, *epic.sub_issues)))
+    assert (len(mini.agent.calls()), w.agent.calls()) == (3, [])
+
+    fleet.kill_daemon()
+    fresh, *old = mini.paths.runs.glob("[0-9]*/*")
+    for run in old:
+        os.utime(run, (0, 0))
+    fleet.start_daemon()
+    fleet.until(lambda: list(mini.paths.runs.glob("[0-9]*/*")) == [fresh])
+    assert len(old) == 2
 
 
 def test_a_lost_login_holds_one_worker_until_it_is_signed_in_there(fleet):
