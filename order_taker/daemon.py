@@ -204,7 +204,7 @@ class Daemon:
     def _write_health(self) -> None:
         health = self._context.health
         self._context.report("sign_in", self._context.forge.credentials.problem)
-        health.quota = self._context.forge.limits.remaining
+        health.quota, health.ready = self._context.forge.limits.remaining, list(self._context.ready)
         if (content := msgspec.json.encode(health)) != self._written_health:
             with suppress(OSError):
                 write_atomically(self._context.paths.health, content, durable=False)

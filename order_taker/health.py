@@ -54,6 +54,8 @@ class Health(Struct):
     # Which repos are not left to the hint, and why.
     hint: str = ""
     workers: dict[str, WorkerHealth] = {}
+    # The keys of the threads whose cards are in Ready, in the board's order.
+    ready: list[tuple[int, int]] = []
 
 
 def read_health(paths: Paths) -> Health:

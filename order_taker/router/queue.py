@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from order_taker.core.steps.pools import Pool, in_board_order
+from order_taker.core.steps.pools import Pool, queue_order
 from order_taker.core.values import Key
 
 
@@ -44,10 +44,9 @@ class Queue:
 
     def _ordered(self) -> dict[Key, int]:
         if (board := self._ready()) != self._board:
-            since = in_board_order({key: since for key, (since, _) in self._waiting.items()}, board)
             counts: Counter[tuple[str, bool]] = Counter()
             self._places, self._board = {}, board
-            for _, key in sorted((at, key) for key, at in since.items()):
+            for key in queue_order({key: since for key, (since, _) in self._waiting.items()}, board):
                 pool = self._waiting[key][1]
                 counts[kind := (pool.machine, pool.is_agents)] += 1
                 self._places[key] = counts[kind]

@@ -42,10 +42,9 @@ FOLDING = sorted(
 FOLD = zlib.crc32(b"".join(path.read_bytes() for path in FOLDING))
 EVENT: msgspec.json.Decoder[Event] = msgspec.json.Decoder(reduce(or_, events.KINDS))
 THREAD = msgspec.json.Decoder(Thread)
-# As the router's: by when each began to wait, which a later event does not move.
-QUEUE_ORDER = (
-    "coalesce(json_extract(state, '$.reviews.current.since'), json_extract(state, '$.conversation.waiting_since'), 0), "
-    "repo, number"
+# As the router reckons it. A later event does not move it.
+WAITING_SINCE = (
+    "coalesce(json_extract(state, '$.reviews.current.since'), json_extract(state, '$.conversation.waiting_since'), 0)"
 )
 
 
@@ -218,15 +217,22 @@ class Store:
     def in_turn(
         self, repos: Sequence[int], turn: Turn, limit: int, skip: int = 0, search: Search | None = None
     ) -> list[Thread]:
-        """The most recently active first, but the queue from its front."""
+        """The most recently active first."""
         where, given = among(repos, search)
-        order = QUEUE_ORDER if turn == "queued" else "updated DESC"
         query = (
             f"SELECT repo, number, fold, state FROM threads INDEXED BY threads_by_turn WHERE turn = ? AND {where} "
-            f"ORDER BY {order} LIMIT ? OFFSET ?"
+            "ORDER BY updated DESC LIMIT ? OFFSET ?"
         )
         rows = self._rows(query, turn, *given, limit, skip)
         return [self._state(Key(repo, number), *rest) for repo, number, *rest in rows]
+
+    def waiting_since(self, repos: Sequence[int], search: Search | None = None) -> dict[Key, float]:
+        """For each queued thread."""
+        where, given = among(repos, search)
+        query = (
+            f"SELECT repo, number, {WAITING_SINCE} FROM threads INDEXED BY threads_by_turn WHERE turn = ? AND {where}"
+        )
+        return {Key(repo, number): since for repo, number, since in self._rows(query, "queued", *given)}
 
     def turns(self, repos: Sequence[int], search: Search | None = None) -> dict[Turn, int]:
         where, given = among(repos, search)

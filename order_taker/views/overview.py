@@ -6,7 +6,9 @@ from datetime import datetime, time
 from typing import NamedTuple
 
 from order_taker.config import LOCAL
+from order_taker.core.steps.pools import queue_order
 from order_taker.core.thread import Thread
+from order_taker.core.values import Key
 from order_taker.errors import Problem
 from order_taker.health import read_health
 from order_taker.store import Search, Turn, turn_of
@@ -109,8 +111,15 @@ class Overview:
         wanted = self._search(search, names) if search else None
         totals = store.turns(list(names), wanted)
 
+        def page(turn: Turn, limit: int) -> list[Thread]:
+            if turn != "queued":
+                return store.in_turn(list(names), turn, limit, skip, wanted)
+            ready = [Key(*key) for key in read_health(self._backend.paths).ready]
+            queue = queue_order(store.waiting_since(list(names), wanted), ready)
+            return [store.thread(key) for key in queue[skip : skip + limit]]
+
         def listed(turn: Turn, limit: int) -> list[Listed]:
-            threads = store.in_turn(list(names), turn, limit, skip, wanted) if limit and turn in totals else []
+            threads = page(turn, limit) if limit and turn in totals else []
             return [Listed(names[thread.key.repo], thread) for thread in threads]
 
         return [Group(turn, totals.get(turn, 0), listed(turn, limit)) for turn, limit in limits.items()]

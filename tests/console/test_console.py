@@ -1,5 +1,6 @@
 """The console over HTTP: who is let in, and what each page and action does."""
 
+import json
 import re
 import signal
 import socket
@@ -355,11 +356,16 @@ def test_every_error_is_a_styled_page(owner, monkeypatch):
     assert stranger.page("/static/console.css", headers={"Host": "other.test"}).ok
 
 
-def test_the_queue_is_listed_in_its_order_across_pages(tmp_path):
+@pytest.mark.parametrize(
+    ("ready", "order"),
+    [([], [1, *range(30, 18, -1)]), ([19, 99, 1, 29], [19, 30, 1, *range(28, 19, -1), 29])],
+    ids=["by time", "by the board"],
+)
+def test_the_queue_is_listed_in_its_order_across_pages(tmp_path, ready, order):
     story = titled("Waits")
     backend = backend_with(tmp_path, story)
-    numbers = list(range(30, 18, -1))
-    for number in numbers:
+    backend.paths.health.write_text(json.dumps({"ready": [[story.key.repo, number] for number in ready]}))
+    for number in range(30, 18, -1):
         backend.store.append(Key(story.key.repo, number), [entry.event for entry in story.entries])
     # A later event does not send a thread to the back.
     heard = next(entry.event for entry in story.entries if isinstance(entry.event, e.MessageAccepted))
@@ -368,7 +374,7 @@ def test_the_queue_is_listed_in_its_order_across_pages(tmp_path):
     with visiting(backend) as owner:
         pages = owner.page("/").text + owner.page("/?turn=queued&skip=10").text
 
-    assert list(map(int, re.findall(r'href="/threads/acme/widgets/(\d+)"', pages))) == [1, *numbers]
+    assert list(map(int, re.findall(r'href="/threads/acme/widgets/(\d+)"', pages))) == order
 
 
 def test_the_usage_page_goes_back_whole_days_from_now_and_names_a_repo_that_is_no_longer_watched(w, visitor):

@@ -5,9 +5,12 @@ from order_taker.core import events as e
 from order_taker.core.ledger import LAG
 from order_taker.core.wording import messages
 from order_taker.github.board import Project
+from order_taker.health import read_health
+from order_taker.views.backend import Backend
+from order_taker.views.overview import Overview
 from tests.support.board import card, move, with_a_board
 from tests.support.openapi import assert_conforms
-from tests.support.world import GO, commit
+from tests.support.world import GO, commit, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -140,6 +143,22 @@ def test_cards_wait_in_ready_and_go_in_the_boards_order(w):
     assert worked == ["1", "5", "2", "3", "4"]
     assert [len(w.events(one, e.MovedToReady)) for one in cards] == [1] * 5
     assert {w.board.status(one) for one in cards} == {"Blocked"}
+
+
+def test_the_faces_list_the_queue_as_the_daemon_last_read_the_board(w):
+    assert w.run("pause").returncode == 0
+    w.start()
+    for title in ("First", "Second", "Urgent"):
+        card(w, title)
+        w.settle()
+    w.stop()
+    w.board.cards.insert(0, w.board.cards.pop())
+
+    w.spawn("run")
+    wait_for(lambda: read_health(w.paths).ready)
+
+    [queue] = Overview(Backend(w.paths, w.env)).groups({"queued": 10})
+    assert [one.thread.title for one in queue.threads] == ["Urgent", "First", "Second"]
 
 
 def test_a_move_to_ready_is_never_lost_to_a_write(w, monkeypatch):

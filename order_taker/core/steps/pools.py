@@ -45,7 +45,8 @@ def has_room_for_git(working: Counter[int], repo: int) -> bool:
     return working.total() < GIT_WORK and working[repo] < GIT_WORK_PER_REPO
 
 
-def in_board_order(since: dict[Key, float], ready: list[Key]) -> dict[Key, float]:
-    """Cards that wait in Ready trade places in the queue, so that the top one goes first."""
-    cards = [key for key in dict.fromkeys(ready) if key in since]
-    return since | dict(zip(cards, sorted(since[key] for key in cards), strict=True))
+def queue_order(since: dict[Key, float], ready: list[Key]) -> list[Key]:
+    """The oldest first. Cards that wait in Ready trade places, so that the top one goes before the others."""
+    cards = dict.fromkeys(key for key in ready if key in since)
+    from_the_top = iter(cards)
+    return [next(from_the_top) if key in cards else key for key in sorted(since, key=lambda key: (since[key], key))]
