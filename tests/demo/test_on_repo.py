@@ -108,6 +108,9 @@ def start_daemon(user, tmp_path):
         env = {name: value for name, value in other.env.items() if not name.startswith("XDG_")} | user.env
         env["GH_TOKEN"] = start.token
         command = [sys.executable, "-m", "order_taker", "run"]
+        # What is opened in the second of a first poll is heard, and the user's own issue is to be an old one.
+        opened = user.github.clock.now()
+        wait_for(lambda: user.github.clock.now() > opened)
         other.started.append(subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL))
         paths = Paths(other.home / HOME_CONFIG, other.home / ".local/state/order_taker")
         wait_for(lambda: any(repo.last_poll for repo in read_health(paths).repos.values()))
