@@ -5,11 +5,11 @@ from order_taker.core import actions as a
 from order_taker.core import events as e
 from order_taker.core.fold import after
 from order_taker.core.records import Gates
+from order_taker.core.specs import plan_path
 from order_taker.core.steps.conversation import post_draft, propose, report, say, whose_turn
 from order_taker.core.steps.feedback import answer_feedback
 from order_taker.core.steps.pulls import revise
 from order_taker.core.steps.reviews import PLAN, facets, reviewed
-from order_taker.core.steps.scouting import plan_path
 from order_taker.core.steps.unpublished import hand_in
 from order_taker.core.steps.work import command, start_command
 from order_taker.core.thread import Thread

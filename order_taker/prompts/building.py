@@ -9,8 +9,8 @@ from string import Template
 from msgspec import Struct
 
 from order_taker.core.records import Run
+from order_taker.core.specs import plan_path
 from order_taker.core.steps.epics import may_split
-from order_taker.core.steps.scouting import plan_path
 from order_taker.core.thread import Thread
 from order_taker.core.values import AgentFile, Inventory, Message, Objection, Picture, Reading
 from order_taker.core.wording.objections import listed

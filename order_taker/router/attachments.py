@@ -5,7 +5,7 @@ import hashlib
 import re
 from urllib.parse import unquote
 
-from order_taker.core.text.visible import INVISIBLE, SMUGGLED
+from order_taker.core.text.characters import INVISIBLE, SMUGGLED
 from order_taker.core.values import AgentFile, Message
 from order_taker.forge.api import Attachments
 from order_taker.forge.downloads import NotFound, Unavailable

@@ -9,8 +9,8 @@ from order_taker.core.intake import hearing
 from order_taker.core.intake.activity import Note, Subject
 from order_taker.core.intake.door import Door
 from order_taker.core.text import job_logs
+from order_taker.core.text.characters import INVISIBLE, SMUGGLED
 from order_taker.core.text.references import Reference
-from order_taker.core.text.visible import INVISIBLE, SMUGGLED
 from order_taker.core.values import AgentFile, Message
 from order_taker.forge.api import Checks, Reader
 from order_taker.forge.downloads import Unavailable

@@ -4,6 +4,8 @@ import json
 import shutil
 import signal
 import stat
+import subprocess
+import sys
 
 import pytest
 
@@ -148,3 +150,11 @@ def test_resume_waits_for_an_active_run_and_opens_in_the_worktree(w):
     _, run, interactive = w.agent.calls()
     assert (interactive.stage, interactive.cwd) == ("interactive", run.cwd)
     assert run.ended <= interactive.started
+
+
+def test_status_loads_no_markdown_parser(w):
+    w.open()
+    probe = "import sys, order_taker.cli as c; c.order_taker(['status'], standalone_mode=False); print(*sys.modules)"
+    shown = subprocess.run([sys.executable, "-c", probe], env=w.env, capture_output=True, text=True, check=True).stdout
+
+    assert "order_taker.views.status" in shown.split() and "markdown_it" not in shown.split()

@@ -17,9 +17,10 @@ from order_taker.core.intake.door import Door
 from order_taker.core.intake.orders import carry_out
 from order_taker.core.states import BY_BOARD, BY_LABEL
 from order_taker.core.steps.conversation import is_selective, say
+from order_taker.core.text.characters import INVISIBLE, SMUGGLED
 from order_taker.core.text.commands import command_in, split_commands
 from order_taker.core.text.marker import read_marker
-from order_taker.core.text.visible import INVISIBLE, MAX_NESTING, SMUGGLED, TooDeep, visible
+from order_taker.core.text.visible import MAX_NESTING, TooDeep, visible
 from order_taker.core.text.words import chosen_agent, holds, said
 from order_taker.core.thread import Thread
 from order_taker.core.values import OPENING, Message, Orders, Place, Reaction

@@ -9,6 +9,7 @@ from order_taker.config import Repo
 from order_taker.core import actions as a
 from order_taker.core import events as e
 from order_taker.core.intake.activity import Account
+from order_taker.core.specs import specs_among
 from order_taker.core.steps.conversation import answer, remark
 from order_taker.core.steps.epics import may_split
 from order_taker.core.text.checklists import checklist
@@ -16,7 +17,6 @@ from order_taker.core.thread import Thread
 from order_taker.core.values import Message, Part, Verdict
 from order_taker.core.wording import messages
 
-PLAN_SUFFIX = ".plan.md"
 # As many sub-issues as GitHub allows.
 MAX_LISTED = 100
 
@@ -28,10 +28,6 @@ def scout(thread: Thread) -> a.Action | None:
     return a.Scout(
         tuple(message.text for message in thread.conversation.unheard + thread.inbox if message.kind != "host")
     )
-
-
-def plan_path(spec: str) -> str:
-    return re.sub(r"\.\w+$", "", spec) + PLAN_SUFFIX
 
 
 def listed_parts(thread: Thread, said: Sequence[Message], server: str, repo: str) -> list[int]:
@@ -70,16 +66,9 @@ def doubt(
 
 
 def judge_specs(found: e.Scouted, action: a.Scout, added: Sequence[str], settings: Repo) -> e.Event:
-    specs = _specs_among(added, settings)
+    specs = specs_among(added, settings)
     spec = _choose(specs, action.said)
     return e.ChoiceNeeded("spec", tuple(specs)) if spec is None else replace(found, spec=spec)
-
-
-def _specs_among(added: Sequence[str], settings: Repo) -> list[str]:
-    folder = settings.specs_dir.removeprefix("./").strip("/") + "/"
-    names = (name for name in added if name.startswith(folder) and not name.endswith(PLAN_SUFFIX))
-    # Finder and git leave such files behind, and nobody means them.
-    return [name for name in names if not name.rpartition("/")[2].startswith(".")]
 
 
 def _choose(options: Sequence[str], said: Sequence[str]) -> str | None:

@@ -2,7 +2,7 @@
 
 import re
 
-from order_taker.core.text.visible import INVISIBLE, SMUGGLED
+from order_taker.core.text.characters import INVISIBLE, SMUGGLED
 
 TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?", re.MULTILINE)
 ESCAPE = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)?|[ -/]*+[0-~])")

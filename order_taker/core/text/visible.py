@@ -6,20 +6,13 @@ from typing import NamedTuple
 from markdown_it.common.utils import normalizeReference
 
 from order_taker.core.text import mail
+from order_taker.core.text.characters import INVISIBLE, SMUGGLED
 from order_taker.core.text.markup import BLOCKS, TABLE_RULE, Piece, pieces
 from order_taker.core.text.markup import MAX_NESTING as MAX_NESTING
 from order_taker.core.text.markup import TooDeep as TooDeep
 from order_taker.core.values import Quote
 
 LEAVES = ("fence", "code_block", "html_block", "paragraph_open", "heading_open", "hr")
-
-# Tag characters spell ASCII invisibly, and runs of variation selectors can carry bytes.
-SMUGGLED = re.compile("[\U000e0000-\U000e0fff\x00]|(?<=[\ufe00-\ufe0f])[\ufe00-\ufe0f]+")
-# Joiners stay, one at a time: emoji and some scripts need them.
-INVISIBLE = re.compile(
-    "[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u00ad\u200b\u202a-\u202e\u2061-\u2064\u2066-\u2069\ufeff]"
-    "|(?<=[\u200c-\u200f\u2060])[\u200c-\u200f\u2060]+"
-)
 
 SMUGGLED_BY_NUMBER = re.compile(r"&#(?:x0*e0[0-9a-f]{3}|0*917\d{3});", re.IGNORECASE)
 ADDRESS = re.compile(r"""\s(?:href|src)\s*=\s*(?:"[^"\s]*"|'[^'\s]*')""", re.IGNORECASE)

@@ -6,8 +6,8 @@ import unicodedata
 from functools import lru_cache
 
 from order_taker.config import AGENTS, Agent
+from order_taker.core.text.characters import INVISIBLE, SMUGGLED
 from order_taker.core.text.markup import BLOCKS, TooDeep, sure_pieces
-from order_taker.core.text.visible import INVISIBLE, SMUGGLED
 
 NOT_SPOKEN = frozenset({"blockquote", "q", "code", "pre", "kbd", "samp", "tt", "script", "style", "textarea"})
 WITHIN_A_WORD = frozenset({"em", "strong", "b", "i", "a", "span"})
