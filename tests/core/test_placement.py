@@ -142,6 +142,34 @@ def test_a_stop_that_cannot_reach_its_run_is_answered_at_once_and_carried_out_la
     assert "Stopped" in story.ends("stopped").posts[-1]
 
 
+def at_the_gates():
+    story = fleet(GO)
+    story.turn(head=sha(1))
+    return story
+
+
+@pytest.mark.parametrize(
+    ("story", "answer"),
+    [(working, "I stop it"), (at_the_gates, "Stopped"), (pushing, "its push had begun"), (fleet, "Stopped")],
+)
+def test_a_stop_is_answered_once_whatever_waits_for_the_machine(story, answer):
+    story = story()
+    story.owed()
+    said = len(becomes(story, "away").posts)
+
+    assert answer in "".join(story.say("/stop").posts[said:])
+    assert len(story.later(600).posts) == said + 1
+
+
+@pytest.mark.parametrize(("found", "told"), [(e.Pushed(sha(1)), sha(1)[:7]), (e.PushMissed(), "Nothing was pushed")])
+def test_a_push_that_a_stop_could_not_reach_is_reported_on_its_machines_return(found, told):
+    story = becomes(pushing(), "away").say("/stop")
+    said = len(story.posts)
+
+    assert owes(becomes(story, "up")) == "FindPush"
+    assert told in "".join(story.outcome(found).posts[said:])
+
+
 def test_the_cleanup_after_a_closing_waits_in_silence():
     story = fleet().plan()
     said = len(story.posts)

@@ -92,8 +92,8 @@ def _waiting(thread: Thread, machine: Presence, text: str, now: float) -> a.Acti
     is_unasked = not (thread.live or thread.life.cleanup_asked or any(run.stage != "teardown" for run in thread.runs))
     if machine.state == "unknown" or "machine" in thread.session.waits or thread.moving:
         return a.Wait(math.inf)
-    if thread.halted and any(run.stopping for run in thread.runs):
-        return a.RecordAnyTime([e.WaitAnnounced("machine"), *remark(thread, wording.stop_waits(thread.machine))])
+    if thread.halted and (thread.pushing or any(run.stopping for run in thread.runs)):
+        return a.RecordAnyTime([e.WaitAnnounced("machine"), *remark(thread, wording.stop_waits(thread))])
     if now < (due := max(machine.since, thread.conversation.waiting_since) + PATIENCE):
         return a.Wait(due)
     return a.RecordAnyTime([e.WaitAnnounced("machine"), *([] if is_unasked else remark(thread, text))])

@@ -23,8 +23,11 @@ def waiting_for(thread: Thread, settings: Repo) -> str:
     return said + (f" {_choices(others[:3])} goes on without what was not pushed." if others else "")
 
 
-def stop_waits(machine: str) -> str:
-    return f"⏳ {code(machine)} is away, so its run may still be going. My turn: I stop it as soon as that is back."
+def stop_waits(thread: Thread) -> str:
+    away = f"⏳ {code(thread.machine)} is away"
+    if thread.pushing:
+        return f"{away}, and its push had begun. My turn: I say what became of the push when that is back."
+    return f"{away}, so its run may still be going. My turn: I stop it as soon as that is back."
 
 
 def no_machine(settings: Repo, up: Sequence[str]) -> str:
