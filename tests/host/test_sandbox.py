@@ -337,6 +337,20 @@ def test_an_allowed_server_is_reached_only_through_the_proxy(repaired):
     assert repaired.asked == ["/verify"]
 
 
+def test_a_commands_first_request_waits_for_a_proxy_that_starts_late(make_world, bystander):
+    w = scripted(with_srt(make_world()))
+    late = f'#!/bin/sh\ncase $1 in TCP-LISTEN*) sleep 0.5;; esac\nexec {shutil.which("socat")} "$@"\n'
+    (w.bin / "socat").unlink(missing_ok=True)
+    (w.bin / "socat").write_text(late)
+    (w.bin / "socat").chmod(0o755)
+    w.configure(verify=f"{call(bystander, '/verify')}; true", sandbox_allow=[bystander.address])
+    w.agent.on(stage="writing", shell=commit())
+
+    w.start().open(GO)
+
+    assert bystander.asked == ["/verify"]
+
+
 def test_what_the_agent_leaves_in_its_home_cannot_sway_verify(repaired):
     assert ["swayed" in ended.output for ended in repaired.verified] == [False, False]
 

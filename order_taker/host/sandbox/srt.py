@@ -42,10 +42,15 @@ FIRST_FILES = "\n".join(
     for cli in CLIS.values()
     for name, content in cli.first_files.items()
 )
+# On Linux srt starts its proxy's listeners, on 3128 and 1080, and does not wait for them. This does, for 2 s at most.
+AWAIT_PROXY = """for port in 0C38 0438; do tries=0
+while [ -r /proc/net/tcp ] && [ $((tries += 1)) -le 50 ] && ! grep -qs ":$port 0*:0000 0A" /proc/net/tcp /proc/net/tcp6
+do sleep 0.02; done; done"""
 # Without `localhost` in NO_PROXY, tests could not reach servers of their own. With srt's, no model on 127.0.0.1 is.
 INSIDE = f"""export HOME="$1" TMPDIR="$1/tmp" CLAUDE_CODE_TMPDIR="$1/tmp" NO_PROXY=localhost no_proxy=localhost
 mkdir -p "$TMPDIR" && cd "$2" && shift 2 || exit
 {FIRST_FILES}
+{AWAIT_PROXY}
 "$@"; status=$?; case $status in 0) exit 213;; 213) exit 1;; esac; exit $status"""
 
 
